@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from azkube.api.base import Object
 from azkube.api.cluster import Cluster
@@ -13,18 +12,12 @@ from azkube.api.kubernetes import Secret
 from azkube.api.machine import Machine
 from azkube.api.machine_deployment import MachineDeployment, MachineSet
 from azkube.api.machine_pool import MachinePool
+from azkube.api.refusal import Refusal
 from azkube.core.addons import release_of
 from azkube.core.bootstrap.unsupported import unsupported
 from azkube.core.contract import Provided
 from azkube.core.credentials import IN_USE
 from azkube.workload.helm_arguments import problems
-
-
-class Refusal(NamedTuple):
-    path: str
-    cause: str
-    fix: str
-
 
 _TAINTS = "azkube does not keep a Machine's taints on its Node"
 _USE_KUBEADM_TAINTS = "set them in the kubeadm config, under nodeRegistration.taints"

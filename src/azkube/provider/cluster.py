@@ -12,6 +12,7 @@ from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.machine import AzureMachine
 from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.api.errors import UserError
+from azkube.api.refusal import raise_any
 from azkube.arm import kinds
 from azkube.arm.errors import AzureError
 from azkube.arm.resource import Converged, Kept
@@ -23,7 +24,6 @@ from azkube.provider.facts import SSH_KEY, wanted_by_cluster, zones_of
 from azkube.provider.failures import explained
 from azkube.provider.leftovers import enlist_leftovers
 from azkube.provider.lookup import connect, orphaned
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import Recent, Work, stored_ledger
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting

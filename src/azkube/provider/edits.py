@@ -11,8 +11,8 @@ from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.machine import AzureMachine
 from azkube.api.base import Json
+from azkube.api.refusal import Refusal
 from azkube.arm.ledger import Ledger
-from azkube.provider.refusal import Refusal
 
 _CLUSTER = ("subscriptionID", "resourceGroup", "location", "azureEnvironment", "extendedLocation")
 _READY_CLUSTER = (

@@ -11,6 +11,7 @@ from azkube.api.conditions import get_condition, set_condition
 from azkube.api.errors import UserError
 from azkube.api.kubernetes import Secret
 from azkube.api.machine import Machine
+from azkube.api.refusal import raise_any
 from azkube.arm import kinds
 from azkube.arm.errors import ArmError, AzureError, MissingReference, Vanished
 from azkube.arm.resource import Converged, Mode, Resource
@@ -26,7 +27,6 @@ from azkube.provider.failures import VM_GONE, explained
 from azkube.provider.images import image_advice
 from azkube.provider.lookup import azure_cluster_of, connect, orphaned
 from azkube.provider.power import FAILED, GONE, Down, is_in_doubt, read_down
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import Recent, Work, stored_ledger
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting

@@ -9,6 +9,7 @@ from azkube.api.cluster import Cluster
 from azkube.api.errors import TransientError, UserError
 from azkube.api.kinds import from_json
 from azkube.api.machine import Machine
+from azkube.api.refusal import raise_any
 from azkube.arm.errors import Vanished
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Action, Change, Destroyed, FieldChange, Mode, Resource
@@ -30,7 +31,6 @@ from azkube.provider.leftovers import enlist_leftovers
 from azkube.provider.lookup import azure_cluster_of, connect, machines_of, pools_of
 from azkube.provider.pools.preview import InstanceChange, enlist_pool, preview_pool
 from azkube.provider.power import Down, read_down, vm_of
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import stored_ledger
 from azkube.runtime.cache import ClusterKey

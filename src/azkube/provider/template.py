@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from azkube.api.azure.machine import AzureMachineTemplate, Platform
+from azkube.api.refusal import raise_any
 from azkube.provider.access import AzureAccess
 from azkube.provider.cloud_config import write_cloud_config
 from azkube.provider.desired.sizes import architecture, capacity
 from azkube.provider.failures import explained
 from azkube.provider.lookup import azure_cluster_of, connect
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
 

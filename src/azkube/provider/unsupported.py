@@ -12,6 +12,7 @@ from azkube.api.azure.managed_control_plane import AzureManagedControlPlane
 from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.azure.network import LoadBalancer, Subnet
 from azkube.api.base import Object
+from azkube.api.refusal import Refusal
 from azkube.arm.ids import ResourceId
 from azkube.provider.aks.pool_refusals import pool_refusals
 from azkube.provider.aks.unsupported import plane_edits, plane_fields
@@ -19,7 +20,6 @@ from azkube.provider.aso import embedded as aso
 from azkube.provider.desired.blueprint import Blueprint
 from azkube.provider.desired.identities import IDENTITY_TYPE, identity_id
 from azkube.provider.edits import cluster_edits, machine_edits
-from azkube.provider.refusal import Refusal
 
 _NETWORK = "spec.networkSpec"
 _PRIVATE = "private clusters are not supported"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from azkube.api import labels
 from azkube.api.azure.managed_cluster import AzureManagedCluster
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane, OidcIssuer
+from azkube.api.refusal import raise_any
 from azkube.arm.errors import AzureError
 from azkube.arm.resource import Json
 from azkube.provider.access import AzureAccess
@@ -18,7 +19,6 @@ from azkube.provider.cluster import disown, unusable_ssh_key
 from azkube.provider.facts import SSH_KEY
 from azkube.provider.failures import explained
 from azkube.provider.lookup import orphaned
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import Recent, Work, stored_ledger
 from azkube.runtime.controller import AnyController, Context, Controller, Done, Outcome, Waiting

@@ -8,6 +8,7 @@ from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.conditions import get_condition
 from azkube.api.errors import UserError
 from azkube.api.machine_pool import MachinePool
+from azkube.api.refusal import raise_any
 from azkube.arm import kinds
 from azkube.arm.client import url_of
 from azkube.arm.errors import AzureError, ErrorClass
@@ -23,7 +24,6 @@ from azkube.provider.aks.pool_steps import STATED, Pool
 from azkube.provider.aks.scope import AksScope, connect, control_plane_of, managed_pools_of
 from azkube.provider.aks.turns import turn
 from azkube.provider.failures import explained
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import Work
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting

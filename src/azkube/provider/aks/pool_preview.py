@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from azkube.api.refusal import raise_any
 from azkube.arm import bodies
 from azkube.arm.errors import ArmError
 from azkube.arm.ids import ResourceId
@@ -14,7 +15,6 @@ from azkube.provider.aks.pool import live_pools
 from azkube.provider.aks.pool_steps import Pool
 from azkube.provider.aks.scope import AksScope, managed_pools_of
 from azkube.provider.failures import explained
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import stored_ledger
 from azkube.runtime.objects import Objects

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.machine_pool import MachinePool
-from azkube.provider.refusal import Refusal
+from azkube.api.refusal import Refusal
 
 
 def pool_refusals(obj: AzureManagedMachinePool) -> Iterator[Refusal]:

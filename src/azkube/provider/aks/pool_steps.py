@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from azkube.api import pools
 from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.machine_pool import MachinePool
+from azkube.api.refusal import Refusal, raise_any
 from azkube.arm import kinds
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import WHOLE, FieldChange, Json, Resource
 from azkube.provider.aks import versions
 from azkube.provider.aks.pool_body import pool_name, pool_properties
 from azkube.provider.aks.scope import AksScope
-from azkube.provider.refusal import Refusal, raise_any
 from azkube.provider.work import stored_ledger
 
 STATED = "azkube.io/fixed-fields"

@@ -2,6 +2,7 @@
 
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane
 from azkube.api.cluster import Cluster
+from azkube.api.refusal import raise_any
 from azkube.arm.resource import Change, Destroyed
 from azkube.provider.access import AzureAccess
 from azkube.provider.aks.desired import aks_resources
@@ -9,7 +10,6 @@ from azkube.provider.aks.pool_preview import preview_pools
 from azkube.provider.aks.scope import connect
 from azkube.provider.aks.wanted import wanted_by_plane
 from azkube.provider.failures import explained
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import stored_ledger
 from azkube.runtime.objects import Objects

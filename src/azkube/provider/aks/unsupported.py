@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from azkube.api import labels
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane
+from azkube.api.refusal import Refusal
 from azkube.arm.ledger import Ledger
 from azkube.provider.edits import fixed_changes
-from azkube.provider.refusal import Refusal
 
 # These say which resources are meant, so Azure would take a change for another cluster.
 _PLACE = (

@@ -1,12 +1,12 @@
 """What is wanted of an AKS cluster depends on whether it exists, and on the version it runs."""
 
 from azkube.api.errors import UserError
+from azkube.api.refusal import raise_any
 from azkube.arm.resource import Json, Resource
 from azkube.arm.session import Azure
 from azkube.provider.aks.desired import aks_resources
 from azkube.provider.aks.pool_body import pool_name, pool_properties
 from azkube.provider.aks.scope import AksScope, managed_pools_of
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import stored_ledger
 from azkube.runtime.objects import Objects

@@ -11,8 +11,8 @@ from azkube.api.azure.aso import (
     AzureASOManagedMachinePool,
 )
 from azkube.api.base import Json
+from azkube.api.refusal import Refusal
 from azkube.arm.ids import ResourceId
-from azkube.provider.refusal import Refusal
 
 Holder = AzureASOManagedCluster | AzureASOManagedControlPlane | AzureASOManagedMachinePool
 

@@ -14,6 +14,7 @@ from azkube.api.cluster import Cluster
 from azkube.api.errors import UserError
 from azkube.api.kubernetes import Secret
 from azkube.api.machine_pool import MachinePool
+from azkube.api.refusal import raise_any
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Owner
 from azkube.arm.session import Azure
@@ -23,7 +24,6 @@ from azkube.provider.aso import credentials
 from azkube.provider.aso.embedded import CLUSTER, POOL, Embedded, Holder, embedded, refused_fields
 from azkube.provider.aso.translation import Translator
 from azkube.provider.desired.scope import Scope
-from azkube.provider.refusal import raise_any
 from azkube.runtime.objects import Objects
 
 SUBSCRIPTION = "azkube.io/subscription"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from azkube.api import pools
 from azkube.api.azure.machine_pool import AzureMachinePool, AzureMachinePoolMachine
 from azkube.api.machine_pool import MachinePool
+from azkube.api.refusal import raise_any
 from azkube.arm.errors import MissingReference
 from azkube.arm.resource import Json, Mode, Resource
 from azkube.arm.scale_sets import SCALE_SET
@@ -19,7 +20,6 @@ from azkube.provider.pools.aim import Aim, data_secret, has_current_data
 from azkube.provider.pools.memory import Memory, Record
 from azkube.provider.pools.roster import Roster
 from azkube.provider.pools.step import Step
-from azkube.provider.refusal import raise_any
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import Recent, Work, stored_ledger
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
