@@ -132,6 +132,8 @@ def _normal(path, text):
     """Azure itself varies the case of ids and locations; messages hold made-up ids and times."""
     if path.endswith(".message"):
         return re.sub(r"\d+ seconds", "N seconds", _GUID.sub("GUID", text.lower()))
+    if path.endswith(".effectiveOutboundIPs[].id"):
+        return _GUID.sub("GUID", text.lower())
     if ".azmk8s." in text:
         return re.sub(r"-\w{8}\.", "-HASH.", text).rpartition(".")[0]
     if path.endswith(".fqdn"):

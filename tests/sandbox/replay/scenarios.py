@@ -228,13 +228,12 @@ REPLAYED = {name: Scenario() for name in _AS_RECORDED.split()} | {
     "skus-southcentralus": Scenario((Known("transcribed without these", "zoneDetails"),)),
 }
 
-_OUTBOUND = Known("a managed cluster has no outbound address here", "effectiveOutboundIPs")
 _SKU_CASE = Known("in 2023 AKS respelt the balancer's SKU once it existed", "loadBalancerSku")
 _DEFAULT_PATCH = Known(
     "in 2023 the default version was a patch, and now it is a minor",
     ".kubernetesVersion, .orchestratorVersion",
 )
-_AKS_2023 = (_OUTBOUND, _SKU_CASE, _DEFAULT_PATCH)
+_AKS_2023 = (_SKU_CASE, _DEFAULT_PATCH)
 _NO_LTS = Known("long-term support is not simulated", "supportPlan")
 _OFFERED_2023 = "1.24.9 1.24.10 1.25.5 1.25.6 1.26.0 1.26.3 1.27.1"
 
@@ -249,13 +248,12 @@ def _stages(*lines):
 
 
 def _not_latest(*lines):
-    return Known("a running deletion carried a passing error", ".error", lines)
+    return Known("a running operation carried a passing error", ".error", lines)
 
 
 REPLAYED |= {
     "aso-aks": _aks(
         "1.33.5",
-        _OUTBOUND,
         _stages(*range(6, 10), *range(15, 19), 25, 26, 27),
         _echoed(4, 13, 22),
         _not_latest(60, 61, 62),
@@ -263,28 +261,41 @@ REPLAYED |= {
         Known("the earlier run had written the cluster twice", "enableAutoScaling", (3,)),
         existing=(1, 4),
     ),
-    "aso-aks-create": _aks(
-        "1.33.5", _OUTBOUND, _stages(*range(7, 13), 23, 24, 25, 29, 30, 31), _echoed(4)
+    "aso-aks-create": _aks("1.33.5", _stages(*range(7, 13), 23, 24, 25, 29, 30, 31), _echoed(4)),
+    "cli-aks-abort": _aks(
+        "1.25.6",
+        _DEFAULT_PATCH,
+        Known("Azure added an add-on of its own", "addonProfiles", (5,)),
+        early=(4, 5),
     ),
+    "cli-aks-node-image": _aks(
+        "1.23.12",
+        *_AKS_2023,
+        Known(
+            "this recording is older than the api-version that it names",
+            "supportPlan, workloadAutoScalerProfile, sku.name",
+        ),
+        early=(8,),
+    ),
+    "cli-aks-stop-and-start": _aks("1.27.7", *_AKS_2023, _echoed(3), _not_latest(15, 16, 17)),
     "cli-aks-default": _aks("1.25.6", *_AKS_2023),
     "cli-aks-nodepool-autoscaler": _aks("1.25.6", *_AKS_2023),
     "cli-aks-nodepool-labels": _aks("1.25.6", *_AKS_2023),
     "cli-aks-nodepool-scale-delete": _aks("1.25.6", *_AKS_2023),
     "cli-aks-spot-pool": _aks("1.25.6", *_AKS_2023),
     "cli-aks-system-pool": _aks("1.25.6", *_AKS_2023),
-    "cli-aks-upgrade": _aks(_OFFERED_2023, _OUTBOUND, _SKU_CASE, _NO_LTS),
+    "cli-aks-upgrade": _aks(_OFFERED_2023, _SKU_CASE, _NO_LTS),
     "cli-aks-upgrade-profile": _aks(
         _OFFERED_2023,
-        _OUTBOUND,
         _SKU_CASE,
         _NO_LTS,
         Known("no version is a preview here", "isPreview", (12, 13)),
+        Known("the outbound address appears part-way through", "OutboundIPs", (5, 6, 7, 8)),
         Known("the kubelet's identity appears part-way through", "identityProfile", (7, 8)),
         Known("add-ons are stored as written", "httpApplicationRouting", (15, 19)),
     ),
     "cpa-aks": _aks(
         "1.30.9",
-        _OUTBOUND,
         _echoed(2, 7),
         _not_latest(14),
         Known("Azure may cut a list into empty pages", "nextLink", (10,)),
@@ -293,8 +304,5 @@ REPLAYED |= {
 
 # The rest, by a part of the recording's name.
 NOT_SIMULATED = {
-    "-aks-abort": "aborting an operation of AKS",
-    "-aks-node-image": "upgrading node images",
-    "-aks-stop-and-start": "stopping a managed cluster",
     "-privatedns": "private DNS",
 }

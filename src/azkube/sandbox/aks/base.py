@@ -56,6 +56,12 @@ def _comparable(value: object) -> object:
     return (sorted(value) if isinstance(value, list) else value) or None
 
 
+def check_running(cluster: Record) -> None:
+    if dig(cluster.properties, "powerState.code") == "Stopped":
+        message = "Operations are not allowed while the managed cluster is stopped. Start it first."
+        raise refusal("OperationNotAllowed", message)
+
+
 def check_idle(records: Iterable[Record]) -> None:
     for record in records:
         if record.operation:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar
 
-from azkube.sandbox.aks import nodes, versions
-from azkube.sandbox.aks.base import CLUSTERS, check_idle, pools_of, refusal, spelt
+from azkube.sandbox.aks import nodes, outbound, versions
+from azkube.sandbox.aks.actions import CLUSTER_ACTIONS
+from azkube.sandbox.aks.base import CLUSTERS, check_idle, check_running, pools_of, refusal, spelt
 from azkube.sandbox.aks.pool_rules import autoscale, built_pool, check_system_pool, state_of_change
 from azkube.sandbox.aks.profiles import build_profiles
 from azkube.sandbox.arm import access
@@ -59,11 +60,14 @@ class ManagedClusters(ResourceType):
     actions: ClassVar[Mapping[str, Action]] = {
         "POST listClusterAdminCredential": _admin_credential,
         "POST listClusterUserCredential": _user_credential,
+        **CLUSTER_ACTIONS,
     }
 
     def build(self, cloud: Cloud, write: Write) -> None:
         pools = pools_of(cloud, write.old) if write.old else []
         check_idle(pools)
+        if write.old:
+            check_running(write.old)
         profiles = write.properties.get("agentPoolProfiles", [])
         build_profiles(cloud, write)
         properties = write.properties
@@ -98,12 +102,19 @@ class ManagedClusters(ResourceType):
             cloud.state.save(pool)
 
     def finish(self, cloud: Cloud, record: Record, action: str) -> None:
+        if action == "abort":
+            _end_pool_changes(cloud, record, "Canceled")
+            return
         for pool in pools_of(cloud, record):
             autoscale(pool.properties)
         nodes.sync(cloud, record)
+        outbound.sync(cloud, record)
         record.hidden["provisioned"] = True
         _store_kubelet_identity(cloud, record)
         _end_pool_changes(cloud, record, "Succeeded")
+
+    def state_after(self, action: str) -> str:
+        return "Canceled" if action == "abort" else "Succeeded"
 
     def failed(self, cloud: Cloud, record: Record, action: str, error: Json) -> None:
         _end_pool_changes(cloud, record, "Failed")

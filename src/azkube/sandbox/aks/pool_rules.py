@@ -100,7 +100,9 @@ def _defaults(control_plane: Json, sent: Json) -> Json:
     most_pods = 110 if same(network["networkPlugin"], "kubenet") else 30
     if same(network.get("networkPluginMode"), "overlay") or "podSubnetID" in sent:
         most_pods = 250
+    is_spot = same(sent.get("scaleSetPriority"), "Spot")
     return _DEFAULTS | {
+        "upgradeSettings": {} if is_spot else _DEFAULTS["upgradeSettings"],
         "count": sent.get("minCount", _DEFAULTS["count"]),
         "maxPods": most_pods,
         "osSKU": "Windows2022" if same(sent.get("osType"), "Windows") else "Ubuntu",

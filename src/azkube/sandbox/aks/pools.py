@@ -1,16 +1,27 @@
 """Agent pools. Each is a record of its own, which its cluster also shows as a profile."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import ClassVar
 
 from azkube.sandbox.aks import nodes
-from azkube.sandbox.aks.base import POOLS, AksError, check_idle, cluster_of, pools_of, spelt
+from azkube.sandbox.aks.actions import POOL_ACTIONS
+from azkube.sandbox.aks.base import (
+    POOLS,
+    AksError,
+    check_idle,
+    check_running,
+    cluster_of,
+    pools_of,
+    spelt,
+)
 from azkube.sandbox.aks.pool_rules import autoscale, built_pool, check_system_pool, state_of_change
 from azkube.sandbox.arm.calls import Call
 from azkube.sandbox.arm.cloud import Cloud
 from azkube.sandbox.arm.errors import ArmError, Json
 from azkube.sandbox.arm.ids import Id
 from azkube.sandbox.arm.state import Record
-from azkube.sandbox.arm.types import Answer, ResourceType, Write
+from azkube.sandbox.arm.types import Action, Answer, ResourceType, Write
 
 
 class AgentPools(ResourceType):
@@ -19,10 +30,12 @@ class AgentPools(ResourceType):
     create = Answer(201, "operation", 150, "Creating")
     update = Answer(200, "operation", 90, "Updating")
     delete = Answer(202, "both", 60)
+    actions: ClassVar[Mapping[str, Action]] = POOL_ACTIONS
 
     def build(self, cloud: Cloud, write: Write) -> None:
         cluster = cluster_of(cloud, write.id)
         check_idle([cluster])
+        check_running(cluster)
         old = write.old.properties if write.old else None
         pool = built_pool(cloud, cluster.body, write.id.name, write.properties, old)
         check_system_pool([pool, *_staying_beside(cloud, write.id)])
@@ -37,7 +50,9 @@ class AgentPools(ResourceType):
         check_idle([record])
 
     def check_delete(self, cloud: Cloud, record: Record) -> None:
-        check_idle([cluster_of(cloud, record.id)])
+        cluster = cluster_of(cloud, record.id)
+        check_idle([cluster])
+        check_running(cluster)
         check_system_pool(_staying_beside(cloud, record.id))
 
     def finish(self, cloud: Cloud, record: Record, action: str) -> None:

@@ -39,7 +39,7 @@ def finish_write(cloud: "Cloud", record: Record, action: str) -> None:
     kind = cloud.type_of(record.id)
     kind.finish(cloud, record, action)
     changes = record.provisioning_state != "Succeeded"
-    stamp(cloud, record, "Succeeded")
+    stamp(cloud, record, kind.state_after(action))
     # Compute counts writes, and the end of a creation; Network renews on any change of state.
     if changes and (kind.etag != "counter" or action == "create"):
         touch(cloud, record)

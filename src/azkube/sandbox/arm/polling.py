@@ -40,6 +40,8 @@ def _result(cloud: Cloud, call: Call, id: str, **_: str) -> Reply:
     record = cloud.state.get(operation.target)
     if record and operation.action in ("create", "update"):
         return Reply(200, cloud.type_of(record.id).view(cloud, record, call))
+    if Id.of(operation.target).namespace == "Microsoft.ContainerService":
+        return Reply(204, None, {"Location": cloud.operations.url(id, call, result=True)})
     return Reply(200)
 
 

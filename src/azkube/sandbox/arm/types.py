@@ -99,6 +99,10 @@ class ResourceType:
     def finish(self, cloud: "Cloud", record: Record, action: str) -> None:
         """The time of "create", "update" or an action is over. An `ArmError` makes it `Failed`."""
 
+    def state_after(self, action: str) -> str:
+        """The provisioningState once `finish` has gone well."""
+        return "Succeeded"
+
     def failed(self, cloud: "Cloud", record: Record, action: str, error: Json) -> None:
         """The operation ended with this error. The frame saves the record afterwards."""
 
