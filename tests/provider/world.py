@@ -16,6 +16,7 @@ from azkube.provider.preview import preview, preview_delete
 from azkube.runtime.cache import ClusterKey
 from azkube.runtime.clock import Clock, Timing
 from azkube.runtime.runner import Runner
+from azkube.workload.client import Workloads
 from tests.provider.clusters import manifest, only, stored
 from tests.support.azkube import Outsider
 
@@ -77,9 +78,10 @@ class World:
         """Reconcile until nothing more happens, and return the failures."""
         async with (
             self.access() as access,
+            Workloads(self.info.proxy_url) as workloads,
             Runner(
                 self.objects,
-                provider_controllers(access),
+                provider_controllers(access, workloads),
                 [ClusterKey("default", "demo")],
                 clock=Clock(),
                 timing=Timing().scaled(self.info.speed),

@@ -8,7 +8,7 @@ from azkube.api.cluster import Cluster
 from azkube.api.drain_rule import MachineDrainRule
 from azkube.api.machine import Machine
 from azkube.core import victims
-from azkube.core.drain_rules import Pod, Policy, next_batch, rules_for
+from azkube.workload.drain_rules import Pod, Policy, next_batch, rules_for
 
 NOW = datetime(2030, 1, 1, 0, 1, tzinfo=UTC)
 EARLIER = "2030-01-01T00:00:00Z"
@@ -125,4 +125,4 @@ def test_a_rule_must_select_both_the_machine_and_its_cluster():
         rule("elsewhere", skip, machines=[gpu | {"clusterSelector": having(env="test")}]),
         rule("others", skip, machines=[{"selector": having(gpu="no")}]),
     ]
-    assert names(rules_for(machine("m", labels={"gpu": "yes"}), cluster, rules)) == "both z-all"
+    assert names(rules_for({"gpu": "yes"}, cluster, rules)) == "both z-all"

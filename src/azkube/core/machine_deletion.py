@@ -17,10 +17,10 @@ from azkube.api.errors import TransientError
 from azkube.api.machine import Machine, NodeReference
 from azkube.core import contract, nodes
 from azkube.core.connections import Connections
-from azkube.core.drain import NodeDrain
-from azkube.core.drain_rules import rules_for
 from azkube.runtime.controller import Context, Done, Outcome, Waiting
 from azkube.runtime.objects import Objects
+from azkube.workload.drain import NodeDrain
+from azkube.workload.drain_rules import rules_for
 from azkube.workload.errors import Refused
 
 _NODE_DELETION_SECONDS = 10
@@ -162,7 +162,9 @@ class _Node:
             if node is None:
                 return None
             workload = self.connections.to(self.cluster, ctx)
-            drain = NodeDrain(workload, node, rules_for(self.machine, self.cluster, rules))
+            drain = NodeDrain(
+                workload, node, rules_for(self.machine.metadata.labels, self.cluster, rules)
+            )
             what += " (unreachable)" if drain.is_unreachable else ""
             obstacles = await step(drain)
         except (TransientError, Refused) as error:

@@ -28,7 +28,7 @@ def all_controllers(
 ) -> list[AnyController]:
     return [
         *core_controllers(workloads, installer, target.token_life(), partial(boot_log_end, access)),
-        *provider_controllers(access),
+        *provider_controllers(access, workloads),
     ]
 
 

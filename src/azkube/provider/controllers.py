@@ -8,16 +8,17 @@ from azkube.provider.aso import controllers as aso
 from azkube.provider.pools import controller as pool
 from azkube.provider.pools import instance
 from azkube.runtime.controller import AnyController
+from azkube.workload.client import Workloads
 
 
-def provider_controllers(access: AzureAccess) -> list[AnyController]:
+def provider_controllers(access: AzureAccess, workloads: Workloads) -> list[AnyController]:
     return [
         cluster.controller(access),
         machine.controller(access),
         pool.controller(access),
         instance.controller(access),
-        managed_pool.controller(access),
-        *aso.controllers(access),
+        managed_pool.controller(access, workloads),
+        *aso.controllers(access, workloads),
         template.controller(access),
         cluster_identity.controller(),
         *control_plane.controllers(access),

@@ -1,6 +1,7 @@
 """AzureManagedMachinePool: one AKS node pool, which takes its turn after the control plane."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from azkube.api import pools
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane
@@ -14,12 +15,13 @@ from azkube.arm.client import url_of
 from azkube.arm.errors import AzureError, ErrorClass
 from azkube.arm.ids import ResourceId
 from azkube.arm.ledger import Entry
-from azkube.arm.resource import Json, Resource
+from azkube.arm.resource import Json, Mode, Resource
 from azkube.arm.scale_sets import SCALE_SET
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
 from azkube.provider.aks import offer, versions
 from azkube.provider.aks.pool_body import pool_name
+from azkube.provider.aks.pool_drain import drain_pools
 from azkube.provider.aks.pool_steps import STATED, Pool
 from azkube.provider.aks.scope import AksScope, connect, control_plane_of, managed_pools_of
 from azkube.provider.aks.turns import turn
@@ -27,11 +29,13 @@ from azkube.provider.failures import explained
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import Work
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
+from azkube.workload.client import Workloads
 
 
 @dataclass(frozen=True)
 class ManagedPoolController:
     access: AzureAccess
+    workloads: Workloads
 
     async def reconcile(self, obj: AzureManagedMachinePool, ctx: Context) -> Outcome:
         owner, cluster = ctx.objects.owner_of(obj, MachinePool), ctx.objects.cluster_of(obj)
@@ -48,9 +52,8 @@ class ManagedPoolController:
         scope, azure = connect(cluster, plane, ctx.objects, self.access)
         with explained(scope, obj):
             async with turn(scope.cluster_id):
-                return await _converge(
-                    Pool(scope, obj, owner), Work(obj, ctx, azure, scope.owner), ctx
-                )
+                work = Work(obj, ctx, azure, scope.owner)
+                return await _converge(Pool(scope, obj, owner), work, ctx, self.workloads)
 
     async def finalize(self, obj: AzureManagedMachinePool, ctx: Context) -> Outcome:
         cluster = ctx.objects.cluster_of(obj)
@@ -72,6 +75,9 @@ class ManagedPoolController:
                 live = await live_pools(azure, scope)
                 if waiting := _awaited_system_pool(scope, obj, going, live, ctx):
                     return waiting
+                names = [id.name for id in going if id in live]
+                if waiting := await drain_pools(obj, cluster, ctx, self.workloads, going=names):
+                    return waiting
                 destroyed = await work.destroy([Resource(id) for id in going])
         for kept in destroyed.kept:
             ctx.notify(obj, f"kept {kept.id}: {kept.why}")
@@ -91,7 +97,7 @@ async def live_pools(azure: Azure, scope: AksScope) -> dict[ResourceId, Json]:
     return {scope.pool_id(each["name"]): each for each in listed}
 
 
-async def _converge(pool: Pool, work: Work, ctx: Context) -> Outcome:
+async def _converge(pool: Pool, work: Work, ctx: Context, workloads: Workloads) -> Outcome:
     obj, scope, azure = pool.managed, pool.scope, work.azure
     cluster = await azure.client.settle(scope.cluster_id)
     if cluster is None:
@@ -108,7 +114,10 @@ async def _converge(pool: Pool, work: Work, ctx: Context) -> Outcome:
         work.ledger.entries.setdefault(pool.id, Entry())
     try:
         for step in steps:
-            held = (await work.converge([step])).bodies[step.id]
+            taken = await _take_step(step, pool, work, ctx, workloads)
+            if isinstance(taken, Waiting):
+                return taken
+            held = taken
     except AzureError as error:
         if offer.is_about_version(error):
             error.fix = await offer.way_up(azure.client, scope.cluster_id, scope.cluster.name)
@@ -125,6 +134,27 @@ async def _converge(pool: Pool, work: Work, ctx: Context) -> Outcome:
     wish = pools.wish(pool.machine_pool.spec.replicas, pool.machine_pool.spec.template.spec.version)
     obj.metadata.annotations[pools.ACTED_ON] = wish
     return Done(f"{obj.status.replicas} nodes on {versions.running(held['properties'])}")
+
+
+async def _take_step(
+    step: Resource, pool: Pool, work: Work, ctx: Context, workloads: Workloads
+) -> Json | Waiting:
+    """Make the pool of `step`, then drain and delete any other that is on record."""
+    old = [id for id in work.ledger.entries if id != step.id]
+    held = (await work.converge([step, *map(_spared, old)])).bodies[step.id]
+    live = await live_pools(work.azure, pool.scope) if old else {}
+    drain = partial(drain_pools, pool.managed, pool.scope.cluster, ctx, workloads)
+    if waiting := await drain(going=[id.name for id in old if id in live], staying=[step.id.name]):
+        return waiting
+    if old:
+        await work.converge([_spared(step.id)])
+        await drain(going=[])  # A pool that is made again under its name starts afresh.
+    return held
+
+
+def _spared(id: ResourceId) -> Resource:
+    """It stays on record, and is neither written nor deleted."""
+    return Resource(id, mode=Mode.IMPLICIT)
 
 
 def _require_control_plane_first(pool: Pool, cluster: Json) -> None:
@@ -191,6 +221,6 @@ async def provider_ids(azure: Azure, cluster: Json, pool: ResourceId) -> list[st
     return sorted(found)
 
 
-def controller(access: AzureAccess) -> Controller[AzureManagedMachinePool]:
-    own = ManagedPoolController(access)
+def controller(access: AzureAccess, workloads: Workloads) -> Controller[AzureManagedMachinePool]:
+    own = ManagedPoolController(access, workloads)
     return Controller(AzureManagedMachinePool, own.reconcile, own.finalize, pools.FINALIZER)

@@ -8,8 +8,8 @@ from datetime import datetime
 from azkube.api.base import Json
 from azkube.api.drain_rule import MachineDrainRule
 from azkube.api.errors import TransientError
-from azkube.core.drain_rules import UNREACHABLE_GRACE_SECONDS, Pod, Policy, next_batch
 from azkube.workload.client import Workload
+from azkube.workload.drain_rules import UNREACHABLE_GRACE_SECONDS, Pod, Policy, next_batch
 from azkube.workload.errors import Refused
 
 _MOST_NAMED = 3

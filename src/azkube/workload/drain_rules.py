@@ -8,7 +8,6 @@ from azkube.api.base import Json
 from azkube.api.cluster import Cluster
 from azkube.api.drain_rule import Drain, MachineDrainRule
 from azkube.api.labels import LabelSelector
-from azkube.api.machine import Machine
 
 UNREACHABLE_GRACE_SECONDS = 1
 """No kubelet will confirm that a pod on an unreachable Node has ended."""
@@ -99,14 +98,14 @@ class Batch:
 
 
 def rules_for(
-    machine: Machine, cluster: Cluster, rules: Iterable[MachineDrainRule]
+    machine_labels: Mapping[str, str], cluster: Cluster, rules: Iterable[MachineDrainRule]
 ) -> list[MachineDrainRule]:
     return [
         rule
         for rule in sorted(rules, key=lambda rule: rule.name)
         if not rule.spec.machines
         or any(
-            _selects(each.selector, machine.metadata.labels)
+            _selects(each.selector, machine_labels)
             and _selects(each.cluster_selector, cluster.metadata.labels)
             for each in rule.spec.machines
         )
