@@ -56,10 +56,15 @@ class ControlPlaneRemediation(Model):
     min_healthy_period_seconds: Count | None = None
 
 
-class KubeadmControlPlaneSpec(Model):
+class _Machines(Model):
     replicas: Int32 | None = None
     version: Text256
     machine_template: ControlPlaneMachineTemplate
+
+
+class SharedSettings(Model):
+    """What a control plane shares with its template."""
+
     kubeadm_config_spec: KubeadmConfigSpec = part(KubeadmConfigSpec)
     rollout: ControlPlaneRollout = part(ControlPlaneRollout)
     remediation: ControlPlaneRemediation = part(ControlPlaneRemediation)
@@ -68,6 +73,10 @@ class KubeadmControlPlaneSpec(Model):
     @property
     def has_external_etcd(self) -> bool:
         return self.kubeadm_config_spec.cluster_configuration.etcd.external is not None
+
+
+class KubeadmControlPlaneSpec(SharedSettings, _Machines):
+    pass  # Fields come from the last base first, which keeps upstream's order.
 
 
 class ControlPlaneInitialization(Observed):

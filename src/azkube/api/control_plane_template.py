@@ -3,10 +3,9 @@
 from typing import Annotated
 
 from azkube.api.base import Model, Object, many, part
-from azkube.api.common import MachineNaming, MachineTaints, NodeDeletion, TemplateMeta
-from azkube.api.control_plane import ControlPlaneRemediation, ControlPlaneRollout
+from azkube.api.common import MachineTaints, NodeDeletion, TemplateMeta
+from azkube.api.control_plane import SharedSettings
 from azkube.api.fields import Empty
-from azkube.api.kubeadm import KubeadmConfigSpec
 
 
 class MachineSettings(Model):
@@ -19,16 +18,12 @@ class MachineTemplate(Model):
     spec: MachineSettings = part(MachineSettings)
 
 
-class ControlPlaneSettings(Model):
+class _Machines(Model):
     machine_template: MachineTemplate = part(MachineTemplate)
-    kubeadm_config_spec: KubeadmConfigSpec = part(KubeadmConfigSpec)
-    rollout: ControlPlaneRollout = part(ControlPlaneRollout)
-    remediation: ControlPlaneRemediation = part(ControlPlaneRemediation)
-    machine_naming: MachineNaming = part(MachineNaming)
 
-    @property
-    def has_external_etcd(self) -> bool:
-        return self.kubeadm_config_spec.cluster_configuration.etcd.external is not None
+
+class ControlPlaneSettings(SharedSettings, _Machines):
+    pass
 
 
 class ControlPlaneTemplate(Model):

@@ -77,13 +77,19 @@ def secret_name(cluster: str, purpose: str) -> str:
     return f"{cluster}-{purpose}"
 
 
+def fnv1a(text: str) -> int:
+    """The 32-bit hash from which upstream makes names."""
+    digest = 0x811C9DC5
+    for byte in text.encode():
+        digest = (digest ^ byte) * 0x01000193 % 2**32
+    return digest
+
+
 def name_as_value(name: str) -> str:
     """An object's name as a label's value: itself, or upstream's FNV-1a hash if it is too long."""
     if len(name) <= 63:
         return name
-    digest = 0x811C9DC5
-    for byte in name.encode():
-        digest = (digest ^ byte) * 0x01000193 % 2**32
+    digest = fnv1a(name)
     return f"hash_{base64.urlsafe_b64encode(digest.to_bytes(4)).decode().rstrip('=')}_z"
 
 

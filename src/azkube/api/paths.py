@@ -1,6 +1,7 @@
 """Paths to fields, as tuples and in the form that people read: `spec.subnets[0].name`."""
 
 import re
+from typing import Any
 
 FieldPath = tuple[str | int, ...]
 
@@ -15,3 +16,10 @@ def parse_path(text: str) -> FieldPath:
 def format_path(path: FieldPath) -> str:
     steps = (f"[{step}]" if isinstance(step, int) or "." in step else f".{step}" for step in path)
     return "".join(steps).removeprefix(".")
+
+
+def dig(value: Any, *path: str) -> Any:
+    """The value at a path of keys, or None where the path ends early."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -6,10 +6,10 @@ from azkube.api.cluster import Cluster
 from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.defaults import with_defaults
 from azkube.api.labels import DEFAULT_ADDON
+from azkube.api.paths import dig
 from azkube.core.default_addons import DefaultAddons, default_addons
 from azkube.operations.references import Bodies, references
 from azkube.operations.staging import laid_over
-from azkube.operations.state import dig
 from azkube.runtime.cache import cluster_key
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Json, Key

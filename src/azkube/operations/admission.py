@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from azkube.api.errors import UserError, UserErrors
 from azkube.api.kinds import CORE, find_kind, from_json
+from azkube.api.paths import dig
 from azkube.check.findings import Finding
 from azkube.check.rule import Page
 from azkube.check.rules.refusals import (
@@ -18,7 +19,6 @@ from azkube.manifest.load import Document, Manifest, load, read_sources
 from azkube.manifest.problems import Position
 from azkube.operations.redaction import holds_redacted
 from azkube.operations.references import Bodies
-from azkube.operations.state import dig
 from azkube.provider import unsupported as provider
 from azkube.runtime.objects import key_of
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from azkube.api.errors import UserError, UserErrors
+from azkube.api.paths import dig
 from azkube.manifest.flavors.settings import NAMESPACE
 from azkube.operations.account import Account
 from azkube.operations.addons import control_plane_of
@@ -19,7 +20,6 @@ from azkube.operations.generate import (
 )
 from azkube.operations.groups import PLANE
 from azkube.operations.session import Session, open_session
-from azkube.operations.state import dig
 from azkube.operations.target import Target
 from azkube.operations.wishes import Wishes
 from azkube.store.protocol import Json, Key

@@ -12,6 +12,7 @@ from azkube.api.cluster import Cluster
 from azkube.api.conditions import timestamp
 from azkube.api.errors import UserError
 from azkube.api.kinds import from_json
+from azkube.api.paths import dig
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Kept
 from azkube.operations.admission import read_manifest
@@ -22,7 +23,7 @@ from azkube.operations.plan import ObjectChange, Plan
 from azkube.operations.plan import plan as plan_changes
 from azkube.operations.references import Bodies, parts_of_clusters, references
 from azkube.operations.session import Session, open_session
-from azkube.operations.state import NoSuchCluster, annotated, dig, find_cluster, is_paused
+from azkube.operations.state import NoSuchCluster, annotated, find_cluster, is_paused
 from azkube.operations.target import Target
 from azkube.operations.unblocking import eased_machines
 from azkube.provider.preview import preview_delete

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from azkube.api import labels
+from azkube.api.paths import dig
 from azkube.operations.merge import APPLIED_BESIDE, APPLIED_FIELDS
 from azkube.operations.references import Bodies, parts_of_clusters, references
-from azkube.operations.state import annotated, dig, is_deleting, is_paused
+from azkube.operations.state import annotated, is_deleting, is_paused
 from azkube.store.protocol import Json, Key
 
 WORKERS = ("MachineDeployment", "MachinePool", "MachineSet", "Machine")

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from azkube.api import pools
-from azkube.operations.state import dig, is_deleting
+from azkube.api.paths import dig
+from azkube.operations.state import is_deleting
 from azkube.runtime.cache import cluster_key
 from azkube.store.protocol import Json, Key
 

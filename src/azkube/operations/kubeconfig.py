@@ -8,9 +8,10 @@ from pathlib import Path
 
 from azkube.api.errors import UserError
 from azkube.api.labels import HOLDS_TOKEN, secret_name
+from azkube.api.paths import dig
 from azkube.core.kubeconfig import usable, with_proxy
 from azkube.core.pki import KeyPair
-from azkube.operations.state import dig, find_cluster, read_state
+from azkube.operations.state import find_cluster, read_state
 from azkube.store.protocol import Json, Key
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from azkube.api.errors import UserError
 from azkube.api.kinds import KINDS, find_kind
+from azkube.api.paths import dig
 from azkube.operations.redaction import redacted
-from azkube.operations.state import condition, dig, read_state
+from azkube.operations.state import condition, read_state
 from azkube.operations.tree import State, state_of
 from azkube.store.protocol import Json, Key
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from azkube.api.errors import UserError
 from azkube.api.labels import LEDGER
+from azkube.api.paths import dig
 from azkube.api.pools import MODEL_DATA_HASH
 from azkube.arm.ids import ResourceId
 from azkube.manifest.load import Manifest
@@ -22,7 +23,7 @@ from azkube.operations.proposal import located, propose, take_clusters, written_
 from azkube.operations.references import parts_of_clusters
 from azkube.operations.session import Session, open_session
 from azkube.operations.staging import staged
-from azkube.operations.state import annotated, dig, is_deleting
+from azkube.operations.state import annotated, is_deleting
 from azkube.operations.target import Target
 from azkube.operations.tree import State
 from azkube.operations.wishes import Wishes

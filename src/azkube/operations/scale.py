@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from azkube.api.errors import UserError
+from azkube.api.paths import dig
 from azkube.api.pools import REPLICAS_MANAGED_BY
 from azkube.operations.admission import MOST_NODES
 from azkube.operations.apply import Applied
@@ -11,7 +12,6 @@ from azkube.operations.audience import Audience
 from azkube.operations.groups import PLANE, groups_of, is_autoscaled, short_name
 from azkube.operations.revision import revise, take_cluster, with_field
 from azkube.operations.session import open_session
-from azkube.operations.state import dig
 from azkube.operations.target import Target
 from azkube.operations.wishes import Wishes
 from azkube.store.protocol import Json, Key

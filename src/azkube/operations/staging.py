@@ -1,10 +1,10 @@
 """The state as it would be after an apply, and the one transaction that makes it so."""
 
 from azkube.api.kinds import from_json
+from azkube.api.paths import dig
 from azkube.manifest.load import Manifest
 from azkube.operations.merge import merged
 from azkube.operations.references import Bodies
-from azkube.operations.state import dig
 from azkube.runtime.merge import merge
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Json, Key, Store

@@ -5,10 +5,10 @@ import time
 from azkube.api.errors import TransientError
 from azkube.api.kubernetes import Secret
 from azkube.api.labels import secret_name
+from azkube.api.paths import dig
 from azkube.core.addon_detection import Brought
 from azkube.operations.addons import control_plane_of
 from azkube.operations.session import Session
-from azkube.operations.state import dig
 from azkube.operations.tree import Branch, State
 from azkube.store.protocol import Key
 from azkube.workload.client import Workload

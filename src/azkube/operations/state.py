@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from azkube.api.errors import UserError
+from azkube.api.paths import dig
 from azkube.store.protocol import Json, Key
 from azkube.store.sqlite import SqliteStore
 
@@ -43,13 +43,6 @@ def find_cluster(bodies: Iterable[Json], name: str, namespace: str | None) -> Ke
             fix=f"choose a namespace with -n: {', '.join(sorted(k.namespace for k in found))}",
         )
     return found[0]
-
-
-def dig(body: Any, *path: str) -> Any:
-    """The value at a path, or None."""
-    for step in path:
-        body = body.get(step) if isinstance(body, dict) else None
-    return body
 
 
 def annotated(body: Json, name: str, value: str | None) -> Json:

@@ -11,6 +11,7 @@ from azkube.api.azure.cluster import AzureCluster
 from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.errors import UserError, as_one
 from azkube.api.machine import Machine
+from azkube.api.paths import dig
 from azkube.api.versions import Version
 from azkube.core.addon_versions import VERSIONS
 from azkube.core.default_addons import CLOUD_PROVIDER
@@ -21,7 +22,6 @@ from azkube.operations.groups import PLANE, groups_of, has_controller, version_p
 from azkube.operations.references import Bodies, references
 from azkube.operations.revision import revise, take_cluster, with_field
 from azkube.operations.session import Session, open_session
-from azkube.operations.state import dig
 from azkube.operations.target import Target
 from azkube.operations.versions import Ladder
 from azkube.operations.wishes import Wishes

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from azkube.api.paths import dig
 from azkube.api.pools import MANAGED_KINDS
 from azkube.operations.groups import is_autoscaled
-from azkube.operations.state import dig, is_deleting
+from azkube.operations.state import is_deleting
 from azkube.store.locks import ManagerLock
 from azkube.store.protocol import Json, Key
 

@@ -33,16 +33,25 @@ class RemediationStrategy(Model):
     min_healthy_period: Duration | None = None
 
 
-class KubeadmControlPlaneSpec(Model):
+class _Machines(Model):
     replicas: Int32 | None = None
     version: Text256
     machine_template: MachineTemplate
+
+
+class SharedSettings(Model):
+    """What a control plane shares with its template."""
+
     kubeadm_config_spec: KubeadmConfigSpec
     rollout_after: Time | None = None
     rollout_before: RolloutBefore = part(RolloutBefore)
     rollout_strategy: RolloutStrategy = part(RolloutStrategy)
     remediation_strategy: RemediationStrategy = part(RemediationStrategy)
     machine_naming_strategy: MachineNaming = part(MachineNaming)
+
+
+class KubeadmControlPlaneSpec(SharedSettings, _Machines):
+    pass  # Fields come from the last base first, which keeps upstream's order.
 
 
 class KubeadmControlPlane(Object):

@@ -1,10 +1,8 @@
 """KubeadmControlPlaneTemplate in v1beta1."""
 
 from azkube.api.base import Model, Object, many, part
-from azkube.api.common import MachineNaming, MachineTaints, TemplateMeta
-from azkube.api.fields import Time
-from azkube.api.v1beta1.control_plane import RemediationStrategy, RolloutBefore, RolloutStrategy
-from azkube.api.v1beta1.kubeadm import KubeadmConfigSpec
+from azkube.api.common import MachineTaints, TemplateMeta
+from azkube.api.v1beta1.control_plane import SharedSettings
 from azkube.api.v1beta1.machine import NodeTimeouts
 
 
@@ -13,14 +11,12 @@ class MachineTemplate(NodeTimeouts):
     taints: MachineTaints = many(64)
 
 
-class ControlPlaneSettings(Model):
+class _Machines(Model):
     machine_template: MachineTemplate = part(MachineTemplate)
-    kubeadm_config_spec: KubeadmConfigSpec
-    rollout_after: Time | None = None
-    rollout_before: RolloutBefore = part(RolloutBefore)
-    rollout_strategy: RolloutStrategy = part(RolloutStrategy)
-    remediation_strategy: RemediationStrategy = part(RemediationStrategy)
-    machine_naming_strategy: MachineNaming = part(MachineNaming)
+
+
+class ControlPlaneSettings(SharedSettings, _Machines):
+    pass
 
 
 class ControlPlaneTemplate(Model):

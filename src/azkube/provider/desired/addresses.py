@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from azkube.api.azure.network import PublicIp
+from azkube.api.labels import fnv1a
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json, Mode, Resource
 from azkube.provider.desired.scope import Scope
@@ -51,12 +52,5 @@ def address_body(scope: Scope, tags: dict[str, str], zones: Sequence[str]) -> Js
 
 def api_dns_label(scope: Scope, address: str) -> str:
     """Labels are unique among all of a region's customers, hence the hash."""
-    digest = _fnv1a(f"{scope.subscription}/{scope.spec.resource_group}/{address}")
+    digest = fnv1a(f"{scope.subscription}/{scope.spec.resource_group}/{address}")
     return f"{scope.name}-{digest:x}".lower()
-
-
-def _fnv1a(text: str) -> int:
-    digest = 0x811C9DC5
-    for byte in text.encode():
-        digest = ((digest ^ byte) * 0x01000193) % 2**32
-    return digest

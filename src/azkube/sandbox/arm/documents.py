@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from azkube.sandbox import nested
 from azkube.sandbox.arm.errors import Json
 
 T = TypeVar("T")
@@ -16,8 +17,7 @@ def clone(value: T) -> T:
 
 def dig(value: Any, path: str, default: Any = None) -> Any:
     """The value at a dotted path, or the default where any step is absent."""
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
+    value = nested.dig(value, *path.split("."))
     return default if value is None else value
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from azkube.sandbox.guest.kube import kinds
 from azkube.sandbox.guest.kube.store import Store
-from azkube.sandbox.guest.kube.values import dig
+from azkube.sandbox.nested import dig
 
 # The names of charts, DaemonSets and Deployments.
 CLOUD_PROVIDER = frozenset(

@@ -2,8 +2,8 @@
 
 from azkube.sandbox.guest.cloud import Cloud, Json
 from azkube.sandbox.guest.instance import Instance
-from azkube.sandbox.guest.kube.values import dig
 from azkube.sandbox.guest.security_rules import End, refusal
+from azkube.sandbox.nested import dig
 
 
 class Unreachable(Exception):

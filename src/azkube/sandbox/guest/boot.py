@@ -18,10 +18,11 @@ from azkube.sandbox.guest.cluster import Cluster
 from azkube.sandbox.guest.instance import BootError, Instance, group_of
 from azkube.sandbox.guest.kube import access, kinds
 from azkube.sandbox.guest.kube.status import ApiError
-from azkube.sandbox.guest.kube.values import dig, is_ready
+from azkube.sandbox.guest.kube.values import is_ready
 from azkube.sandbox.guest.network import Backend, Network
 from azkube.sandbox.guest.script import KubeadmCommand, find_kubeadm
 from azkube.sandbox.guest.seed import NODE_TOKEN_GROUP, seed, service_address
+from azkube.sandbox.nested import dig
 
 # Seconds on Azure.
 _CLOUD_INIT = 25

@@ -5,8 +5,8 @@ import json
 from azkube.sandbox.guest.attachment import Attachment, Unreachable
 from azkube.sandbox.guest.cloud import Cloud, Json
 from azkube.sandbox.guest.instance import Instance
-from azkube.sandbox.guest.kube.values import dig
 from azkube.sandbox.guest.kubelet import UNINITIALIZED
+from azkube.sandbox.nested import dig
 
 _READ_MACHINES = "Microsoft.Compute/virtualMachines/read"
 

@@ -8,7 +8,8 @@ from collections import deque
 from azkube.sandbox.guest.cloud import Json
 from azkube.sandbox.guest.kube import kinds
 from azkube.sandbox.guest.kube.store import Change
-from azkube.sandbox.guest.kube.values import dig, is_ready
+from azkube.sandbox.guest.kube.values import is_ready
+from azkube.sandbox.nested import dig
 
 _LONGEST = 10_000
 

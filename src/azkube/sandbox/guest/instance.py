@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from azkube.sandbox.guest.cloud import Json
-from azkube.sandbox.guest.kube.values import dig, timestamp
+from azkube.sandbox.guest.kube.values import timestamp
+from azkube.sandbox.nested import dig
 
 # Gallery images are versioned 1.33.4, and marketplace images 133.4.20250101.
 _IMAGE_VERSION = re.compile(r"1\.?([2-9]\d)\.(\d+)(\.\d{8})?")

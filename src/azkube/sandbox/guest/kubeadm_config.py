@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from azkube.sandbox.guest.cloud import Json
 from azkube.sandbox.guest.cloud_config import read_yaml
 from azkube.sandbox.guest.instance import BootError
-from azkube.sandbox.guest.kube.values import dig
+from azkube.sandbox.nested import dig
 
 _API_VERSIONS = ("kubeadm.k8s.io/v1beta3", "kubeadm.k8s.io/v1beta4")
 _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}

@@ -6,9 +6,10 @@ from azkube.sandbox.guest.cluster import Cluster
 from azkube.sandbox.guest.instance import BootError, Instance
 from azkube.sandbox.guest.kube import kinds
 from azkube.sandbox.guest.kube.admission import is_label_value, is_subdomain
-from azkube.sandbox.guest.kube.values import dig, owner_reference, set_condition
+from azkube.sandbox.guest.kube.values import owner_reference, set_condition
 from azkube.sandbox.guest.kubeadm_config import extra_args, kubelet_args, minor
 from azkube.sandbox.guest.seed import image_repository
+from azkube.sandbox.nested import dig
 
 UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 

@@ -13,8 +13,8 @@ from azkube.sandbox.guest.attachment import (
 from azkube.sandbox.guest.cloud import Cloud, Json
 from azkube.sandbox.guest.cluster import Cluster
 from azkube.sandbox.guest.instance import Instance, group_of
-from azkube.sandbox.guest.kube.values import dig
 from azkube.sandbox.guest.security_rules import PROBE_ADDRESS, End
+from azkube.sandbox.nested import dig
 
 _PUBLIC_IPS = "Microsoft.Network/publicIPAddresses"
 _BALANCERS = "Microsoft.Network/loadBalancers"

@@ -14,12 +14,12 @@ from azkube.sandbox.guest.kube.selectors import matches
 from azkube.sandbox.guest.kube.store import Store
 from azkube.sandbox.guest.kube.values import (
     condition,
-    dig,
     is_deleting,
     is_ready,
     owner_reference,
     set_condition,
 )
+from azkube.sandbox.nested import dig
 
 _HASH = "pod-template-hash"
 _MOST_REPLICAS = 1000

@@ -9,8 +9,8 @@ from azkube.sandbox.guest.cloud import Json
 from azkube.sandbox.guest.kube import kinds
 from azkube.sandbox.guest.kube.kinds import Kind
 from azkube.sandbox.guest.kube.store import Store
-from azkube.sandbox.guest.kube.values import dig
 from azkube.sandbox.guest.kubeadm_config import minor
+from azkube.sandbox.nested import dig
 
 NODE_TOKEN_GROUP = "system:bootstrappers:kubeadm:default-node-token"
 

@@ -12,7 +12,8 @@ from azkube.sandbox.guest.cloud import Json
 from azkube.sandbox.guest.kube import kinds
 from azkube.sandbox.guest.kube.kinds import Kind
 from azkube.sandbox.guest.kube.status import invalid
-from azkube.sandbox.guest.kube.values import dig, set_condition
+from azkube.sandbox.guest.kube.values import set_condition
+from azkube.sandbox.nested import dig
 
 _SUBDOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)

@@ -7,7 +7,8 @@ from azkube.sandbox.guest.kube import kinds
 from azkube.sandbox.guest.kube.selectors import matches
 from azkube.sandbox.guest.kube.status import ApiError
 from azkube.sandbox.guest.kube.store import Store
-from azkube.sandbox.guest.kube.values import dig, is_deleting, is_ready
+from azkube.sandbox.guest.kube.values import is_deleting, is_ready
+from azkube.sandbox.nested import dig
 
 
 def budget_status(store: Store, budget: Json) -> Json:

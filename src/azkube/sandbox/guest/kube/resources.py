@@ -14,7 +14,7 @@ from azkube.sandbox.guest.kube.kinds import Kind
 from azkube.sandbox.guest.kube.status import ApiError, no_such_path, success
 from azkube.sandbox.guest.kube.store import Store, check_preconditions
 from azkube.sandbox.guest.kube.tables import table
-from azkube.sandbox.guest.kube.values import dig
+from azkube.sandbox.nested import dig
 
 _APPLY = "application/apply-patch+yaml"
 _LARGEST_BODY = 3 * 2**20

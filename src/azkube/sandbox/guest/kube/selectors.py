@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from azkube.sandbox.guest.cloud import Json
 from azkube.sandbox.guest.kube.status import ApiError
-from azkube.sandbox.guest.kube.values import dig
+from azkube.sandbox.nested import dig
 
 _TERMS = re.compile(r",(?![^(]*\))")
 _COMPARISON = re.compile(r"([\w./-]+)\s*(==|=|!=)\s*([^\s=!()]*)")

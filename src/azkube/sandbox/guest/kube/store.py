@@ -16,7 +16,8 @@ from azkube.sandbox.guest.kube import kinds
 from azkube.sandbox.guest.kube.admission import admit
 from azkube.sandbox.guest.kube.kinds import Kind
 from azkube.sandbox.guest.kube.status import ApiError, invalid
-from azkube.sandbox.guest.kube.values import dig, is_deleting, timestamp
+from azkube.sandbox.guest.kube.values import is_deleting, timestamp
+from azkube.sandbox.nested import dig
 
 _HISTORY = 256
 _SERVER_FIELDS = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")

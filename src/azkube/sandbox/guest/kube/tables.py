@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from azkube.sandbox.guest.cloud import Json
 from azkube.sandbox.guest.kube import kinds
 from azkube.sandbox.guest.kube.kinds import Kind
-from azkube.sandbox.guest.kube.values import dig, is_deleting, is_ready
+from azkube.sandbox.guest.kube.values import is_deleting, is_ready
+from azkube.sandbox.nested import dig
 
 Cell = Callable[[Json], object]
 _ROLE_PREFIX = "node-role.kubernetes.io/"

@@ -2,16 +2,9 @@
 
 import base64
 from datetime import UTC, datetime
-from typing import Any
 
 from azkube.sandbox.guest.cloud import Json
-
-
-def dig(value: Any, *path: str) -> Any:
-    """The value at a path of keys, or None where the path ends early."""
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+from azkube.sandbox.nested import dig
 
 
 def timestamp() -> str:
