@@ -85,7 +85,7 @@ class World:
                 [ClusterKey("default", "demo")],
                 clock=Clock(),
                 timing=Timing().scaled(self.info.speed),
-                notify=lambda _, note: self.notes.append(note),
+                notify=lambda _, note: self.notes.append(str(note)),
             ) as runner,
             asyncio.timeout(60),
         ):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+_LABELS = ("cause", "field", "state", "fix", "ref")
+
 
 class UserError(Exception):
     """Something that trying again will not cure: what failed, why, and what to do about it."""
@@ -30,17 +32,16 @@ class UserError(Exception):
 
     def details(self) -> list[tuple[str, str]]:
         """The labelled lines that follow `what`, without the empty ones."""
-        lines = [
-            ("cause", self.cause),
-            ("field", self.field),
-            ("state", self.state),
-            ("fix", self.fix),
-            ("ref", self.reference),
-        ]
-        return [(label, text) for label, text in lines if text]
+        texts = (self.cause, self.field, self.state, self.fix, self.reference)
+        return [(label, text) for label, text in zip(_LABELS, texts, strict=True) if text]
 
     def __str__(self) -> str:
         return "\n".join([self.what, *(f"  {k + ':':<6} {v}" for k, v in self.details())])
+
+    @staticmethod
+    def is_quoted_in(message: str) -> bool:
+        """A condition holds an error only as its text, which owners repeat in their own."""
+        return any(f"\n  {label}: " in message for label in _LABELS)
 
 
 class UserErrors(UserError):

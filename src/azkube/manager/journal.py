@@ -10,6 +10,7 @@ from azkube.operations.redaction import redacted_text
 from azkube.operations.state import condition
 from azkube.operations.tree import State, state_of
 from azkube.runtime.cache import Change, ClusterKey, cluster_key
+from azkube.runtime.notices import Notice
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Json, Key
 
@@ -27,7 +28,7 @@ class Line(NamedTuple):
 class Journal:
     def __init__(self, write: Callable[[Line], None]) -> None:
         self._write = write
-        self._notices: deque[tuple[float, ClusterKey | None, str]] = deque(maxlen=_MOST_NOTICES)
+        self._notices: deque[tuple[float, ClusterKey | None, Notice]] = deque(maxlen=_MOST_NOTICES)
         self._told: dict[Key, set[str]] = {}
 
     def say(
@@ -35,17 +36,17 @@ class Journal:
     ) -> None:
         self._write(Line(level, redacted_text(text), cluster, key))
 
-    def notice(self, obj: Object, text: str) -> None:
+    def notice(self, obj: Object, notice: Notice) -> None:
         """A controller may repeat it on every pass. Each command hears it; the log has it once."""
-        key, cluster = key_of(obj), cluster_key(obj.to_json())
-        self._notices.append((time.time(), cluster, text))
+        key, cluster, text = key_of(obj), cluster_key(obj.to_json()), str(notice)
+        self._notices.append((time.time(), cluster, notice))
         if text not in self._told.setdefault(key, set()):
             self._told[key].add(text)
             self.say("info", text, cluster, key)
 
-    def notices(self, clusters: Collection[ClusterKey], since: float) -> list[str]:
-        texts = (text for at, cluster, text in self._notices if at >= since and cluster in clusters)
-        return list(dict.fromkeys(texts))
+    def notices(self, clusters: Collection[ClusterKey], since: float) -> list[Notice]:
+        told = (each for at, cluster, each in self._notices if at >= since and cluster in clusters)
+        return list(dict.fromkeys(told))
 
     def observe(self, change: Change) -> None:
         key, old, new = change.key, change.old, change.new

@@ -92,7 +92,8 @@ async def _build(
             report.has_seen_all if missing[tree.key] else _is_ready(tree, report) for tree in trees
         )
 
-    async with session.reconciler(installer, session.audience.note) as reconciler:
+    note = session.audience.note
+    async with session.reconciler(installer, lambda notice: note(str(notice))) as reconciler:
         await session.wait(reconciler, until=is_done, outgoing=planned.outgoing, timeout=timeout)
     members = [body for key in stalls for body in session.objects.members(ClusterKey(*key[1:]))]
     needs = unmet_needs(session.target.state, members)

@@ -1,7 +1,6 @@
 """`delete`: remove clusters from Azure, and then the objects that only they used."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -27,12 +26,10 @@ from azkube.operations.state import NoSuchCluster, annotated, find_cluster, is_p
 from azkube.operations.target import Target
 from azkube.operations.unblocking import eased_machines
 from azkube.provider.preview import preview_delete
+from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.objects import Objects, key_of
 from azkube.runtime.report import Report
 from azkube.store.protocol import Json, Key
-
-# How the provider tells of a resource that it has left in Azure.
-_KEPT = re.compile(r"kept (/subscriptions/.+?): (.*)", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass
@@ -243,11 +240,11 @@ async def _finish(
             await session.objects.delete(key)
         return not _leftovers(bodies) and (report.settled if settles else not report.busy)
 
-    def hear(text: str) -> None:
-        if found := _KEPT.fullmatch(text):
-            kept[ResourceId(found[1])] = found[2]
+    def hear(notice: Notice) -> None:
+        if isinstance(notice, LeftBehind):
+            kept[ResourceId(notice.id)] = notice.why
         else:
-            session.audience.note(text)
+            session.audience.note(notice)
 
     async with session.reconciler(installer, hear) as reconciler:
         await session.wait(reconciler, until=is_done, outgoing=bodies, timeout=timeout)

@@ -16,6 +16,7 @@ from azkube.provider.boot_log import boot_log_end
 from azkube.provider.controllers import provider_controllers
 from azkube.runtime.cache import Cache, Change, ClusterKey
 from azkube.runtime.controller import AnyController
+from azkube.runtime.notices import Notice
 from azkube.runtime.report import Report
 from azkube.runtime.runner import Runner
 from azkube.store.locks import MANAGER, ClusterBusy, ClusterLock, CommandLock, ManagerLock
@@ -73,7 +74,7 @@ class Reconciler:
     """While entered, the claimed clusters are reconciled, from a fresh look at each object."""
 
     def __init__(
-        self, cache: Cache, claim: Claim, runner: Runner, notify: Callable[[str], None]
+        self, cache: Cache, claim: Claim, runner: Runner, notify: Callable[[Notice], None]
     ) -> None:
         self._cache = cache
         self._claim = claim
@@ -82,7 +83,7 @@ class Reconciler:
         self._held = AsyncExitStack()
         self._request: Request | None = None
         self._following: asyncio.Task[None] | None = None
-        self._heard: set[str] = set()
+        self._heard: set[Notice] = set()
         self._stirred = asyncio.Event()
 
     async def __aenter__(self) -> Self:
@@ -109,10 +110,10 @@ class Reconciler:
         if self._following and self._following.done():
             self._following.result()
         report, notices = read_answer(self._cache, self._request)
-        for text in notices:
-            if text not in self._heard:
-                self._heard.add(text)
-                self._notify(text)
+        for notice in notices:
+            if notice not in self._heard:
+                self._heard.add(notice)
+                self._notify(notice)
         if not self._claim.may_reconcile():
             return report
         self._notify("the manager has stopped, so this command goes on by itself")

@@ -14,6 +14,7 @@ from typing import Self
 
 from azkube.operations.state import is_deleting
 from azkube.runtime.cache import Cache, ClusterKey
+from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.report import Report
 from azkube.store.protocol import Conflict, Json, Key, Missing
 
@@ -52,17 +53,22 @@ def stored_requests(cache: Cache) -> Iterator[Request]:
                 yield Request(key, clusters, float(asked["since"]))
 
 
-async def write_answer(cache: Cache, request: Request, report: Report, notices: list[str]) -> None:
+async def write_answer(
+    cache: Cache, request: Request, report: Report, notices: list[Notice]
+) -> None:
     body = cache.bodies.get(request.key)
     seen = _digest(cache, request)
-    text = json.dumps({"report": report.to_json(), "notices": notices, "seen": seen})
+    # A command or a manager of an earlier release knows only the texts.
+    texts = [str(each) for each in notices]
+    kept = [each for each in notices if isinstance(each, LeftBehind)]
+    text = json.dumps({"report": report.to_json(), "notices": texts, "kept": kept, "seen": seen})
     if body is not None and body["data"].get("answer") != text:
         with suppress(Conflict, Missing):
             answered = body | {"data": body["data"] | {"answer": text}}
             cache.record(request.key, await cache.store.update(answered))
 
 
-def read_answer(cache: Cache, request: Request) -> tuple[Report, list[str]]:
+def read_answer(cache: Cache, request: Request) -> tuple[Report, list[Notice]]:
     """An answer about another state of the clusters than ours may not end a command as done."""
     text = cache.bodies.get(request.key, {}).get("data", {}).get("answer")
     if text is None:
@@ -70,7 +76,9 @@ def read_answer(cache: Cache, request: Request) -> tuple[Report, list[str]]:
     answer = json.loads(text)
     report = Report.from_json(answer["report"])
     is_current = answer["seen"] == _digest(cache, request)
-    return report if is_current else Report(failures=report.failures), answer["notices"]
+    kept = {str(each): each for each in map(LeftBehind._make, answer.get("kept", ()))}
+    notices: list[Notice] = [kept.get(each, each) for each in answer["notices"]]
+    return report if is_current else Report(failures=report.failures), notices
 
 
 def _digest(cache: Cache, request: Request) -> str:

@@ -15,6 +15,7 @@ from azkube.operations.tree import Branch, cluster_tree
 from azkube.provider.access import AzureAccess
 from azkube.runtime.cache import ClusterKey
 from azkube.runtime.clock import Clock
+from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
 from azkube.runtime.runner import Runner
@@ -65,14 +66,14 @@ class Session:
         proxy = self.target.workload_proxy()
         self.workloads = await self._held.enter_async_context(Workloads(proxy))
 
-    def reconciler(self, installer: Installer, notify: Callable[[str], None]) -> Reconciler:
+    def reconciler(self, installer: Installer, notify: Callable[[Notice], None]) -> Reconciler:
         runner = Runner(
             self.objects,
             all_controllers(self.target, self.access, self.workloads, installer),
             self._claim.clusters,
             clock=Clock(),
             timing=self.target.timing(),
-            notify=lambda _, text: notify(text),
+            notify=lambda _, notice: notify(notice),
         )
         return Reconciler(self.objects.cache, self._claim, runner, notify)
 

@@ -1,11 +1,11 @@
 """How a cluster stands: its objects arranged by owner, each with what it waits for."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from azkube.api.errors import UserError
 from azkube.operations.state import condition, is_deleting
 from azkube.store.protocol import Json, Key
 
@@ -19,8 +19,6 @@ _ORDER = (
     "MachineDeployment",
     "MachinePool",
 )
-# A permanent error is stored with its labelled lines; a wait has none.
-_ERROR_DETAIL = re.compile(r"\n  (cause|field|state|fix|ref): ")
 
 
 class State(StrEnum):
@@ -100,7 +98,7 @@ def cluster_tree(cluster: Json, members: Iterable[Json]) -> Branch:
 def state_of(body: Json) -> State:
     ready, generation = condition(body, "Ready"), body["metadata"]["generation"]
     is_current = ready.get("observedGeneration", generation) == generation
-    if ready.get("status") != "True" and _ERROR_DETAIL.search(ready.get("message", "")):
+    if ready.get("status") != "True" and UserError.is_quoted_in(ready.get("message", "")):
         return State.FAILED
     if is_deleting(body):
         return State.DELETING

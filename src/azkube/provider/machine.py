@@ -89,7 +89,7 @@ class MachineController:
         for kept in destroyed.kept:
             # The last of its machines takes an availability set along.
             if not kept.id.is_a("Microsoft.Compute/availabilitySets"):
-                ctx.notify(obj, f"kept {kept.id}: {kept.why}")
+                ctx.notify_kept(obj, kept.id, kept.why)
         return Done()
 
     async def _provision(self, scope: MachineScope, work: Work, ctx: Context) -> Outcome:

@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeGuard, TypeVar
 from azkube.api.base import Object
 from azkube.api.conditions import HasStatus, Status, set_condition
 from azkube.runtime.clock import Clock, Timing
+from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.objects import Objects
 
 T = TypeVar("T", bound=Object)
@@ -42,10 +43,14 @@ class Context:
     objects: Objects
     clock: Clock
     timing: Timing
-    notify: Callable[[Object, str], None]
-    """Tell the person something once, such as what a deletion kept."""
+    notify: Callable[[Object, Notice], None]
+    """Tell the person something once."""
     fresh_after: float = -math.inf
     """A command has asked that nothing learned before this `clock.monotonic()` be trusted."""
+
+    def notify_kept(self, obj: Object, id: str, why: str) -> None:
+        """Say that deleting `obj` has left a resource behind."""
+        self.notify(obj, LeftBehind(str(id), why))
 
     async def report(self, obj: Object, reason: str, message: str) -> None:
         """Say what is going on in the middle of a long reconcile, and save the object."""

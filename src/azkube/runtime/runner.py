@@ -13,6 +13,7 @@ from azkube.api.labels import PAUSED
 from azkube.runtime.cache import Change, ClusterKey, cluster_key
 from azkube.runtime.clock import Clock, Timing
 from azkube.runtime.controller import AnyController, Context, Done, Waiting
+from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
 from azkube.runtime.step import Result, step
@@ -51,7 +52,7 @@ class Runner:
         *,
         clock: Clock,
         timing: Timing,
-        notify: Callable[[Object, str], None] = lambda _obj, _message: None,
+        notify: Callable[[Object, Notice], None] = lambda _obj, _message: None,
     ) -> None:
         self._cache = objects.cache
         self._controllers = {controller.kind.KIND: controller for controller in controllers}

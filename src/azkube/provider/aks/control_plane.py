@@ -75,7 +75,7 @@ class PlaneController:
             for kept in destroyed.kept:
                 await disown(work, kept)
         for kept in destroyed.kept:
-            ctx.notify(obj, f"kept {kept.id}: {kept.why}")
+            ctx.notify_kept(obj, kept.id, kept.why)
         return Done()
 
 

@@ -80,7 +80,7 @@ class ManagedPoolController:
                     return waiting
                 destroyed = await work.destroy([Resource(id) for id in going])
         for kept in destroyed.kept:
-            ctx.notify(obj, f"kept {kept.id}: {kept.why}")
+            ctx.notify_kept(obj, kept.id, kept.why)
         return Done()
 
 

@@ -114,7 +114,7 @@ class PoolController:
                 await _spare_volumes(work, Record.of(obj))
                 destroyed = await work.destroy([])
             for kept in destroyed.kept:
-                ctx.notify(obj, f"kept {kept.id}: {kept.why}")
+                ctx.notify_kept(obj, kept.id, kept.why)
         for record in roster.records:
             await roster.strike(record)
         return Done()
