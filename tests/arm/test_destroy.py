@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from azkube.arm.ledger import Entry
+from azkube.arm.resource import Resource
 from tests.arm.site import HERE, Home, rule
 
 
@@ -79,6 +80,45 @@ async def test_what_a_stranger_uses_is_kept_until_they_let_go(site, home, strang
     assert kept(result)["nsg"] == "it is used by subnets/nodes"
     assert set(kept(result)) == {"nodes", "nsg", "vnet", "demo"}
     await stranger.delete(theirs.id)
+    await home.destroy()
+    assert site.names() == set()
+
+
+def shared_parts(site):
+    """An identity and a balancer, and a function that gives a machine which uses both."""
+    identity = Resource(site.id("ManagedIdentity/userAssignedIdentities", "who"), HERE)
+    id = site.id("Network/loadBalancers", "lb")
+    front = {"name": "front", "properties": {"subnet": {"id": site.nodes}}}
+    properties = {"frontendIPConfigurations": [front], "backendAddressPools": [{"name": "pool"}]}
+    body = {**HERE, "sku": {"name": "Standard"}, "properties": properties}
+
+    def user(name):
+        nic, vm, disk = site.machine(name)
+        configuration = nic.body["properties"]["ipConfigurations"][0]["properties"]
+        pool = id.child("backendAddressPools", "pool")
+        configuration["loadBalancerBackendAddressPools"] = [{"id": pool}]
+        assigned = {identity.id.replace("resourceGroups", "resourcegroups"): {}}
+        vm.body["identity"] = {"type": "UserAssigned", "userAssignedIdentities": assigned}
+        return nic, vm, disk
+
+    return [identity, Resource(id, body, (site.nodes,))], user
+
+
+async def test_an_identity_and_a_balancer_are_kept_only_for_a_strangers_vm(site, home, stranger):
+    parts, user = shared_parts(site)
+    await home.converge(site.network() + parts)
+    await home.converge([*site.network(), *parts, *user("ours")])
+    assert kept(await home.plan_destroy()) == {}
+    nic, vm, disk = user("theirs")
+    for each in (nic, vm):
+        await stranger.put(each.id, each.body)
+    plan, result = await home.plan_destroy(), await home.destroy()
+    assert kept(result) == kept(plan)
+    assert kept(result)["who"] == "it is used by virtualMachines/theirs"
+    assert kept(result)["lb"] == "it is used by networkInterfaces/theirs-nic"
+    assert {"who", "lb", "ours"} & site.names() == {"who", "lb"}
+    for each in (vm, nic, disk):
+        await stranger.delete(each.id)
     await home.destroy()
     assert site.names() == set()
 

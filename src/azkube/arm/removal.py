@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from azkube.arm import grants, graph, kinds, volumes
+from azkube.arm.borrowers import borrowers
 from azkube.arm.client import is_missing, url_of
 from azkube.arm.errors import ArmError, AzureError
 from azkube.arm.ids import GROUP_TYPE, ResourceId
@@ -133,6 +134,9 @@ class Removal:
             for user in kinds.users(id, live)
         }
         others = [user for user in users if await self._stays(user, ours_go=self._dry_run)]
+        # These do not stop a deletion, so one of our own is no reason to hold it back.
+        found = await borrowers(self._run.client, id, live)
+        others += [user for user in found if await self._stays(user, ours_go=True)]
         if not others:
             return None
         verb = "holds" if all(other.top == id for other in others) else "is used by"
