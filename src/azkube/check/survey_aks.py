@@ -14,7 +14,7 @@ from azkube.check.survey import surge_of
 if TYPE_CHECKING:
     from azkube.arm.inquiry import Inquiry
 
-_DEFAULT_SURGE = "10%"
+DEFAULT_SURGE = "10%"
 
 
 def survey_aks(
@@ -82,7 +82,7 @@ def _fleet(
         spec.sku,
         at / "sku",
         count,
-        surge=0 if is_spot else surge_of(_DEFAULT_SURGE, count),
+        surge=0 if is_spot else surge_of(DEFAULT_SURGE, count),
         spot_at=at / "scaleSetPriority" if is_spot else None,
         zones=[(zone, zones / index) for index, zone in enumerate(spec.availability_zones)],
         addresses=[(id, addresses) for id in subnets[:1]],

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from azkube.api.paths import dig
 from azkube.operations.redaction import redacted
-from azkube.operations.state import dig, find_cluster, is_paused, read_state
+from azkube.operations.state import find_cluster, is_paused, read_state
 from azkube.operations.tree import Branch, cluster_tree
 from azkube.operations.upkeep import unmet_needs
 from azkube.runtime.cache import cluster_key
-from azkube.store.protocol import Key
+from azkube.store.protocol import Json, Key
 
 _FACTS = (
     ("subscription", "AzureCluster", "spec.subscriptionID"),
@@ -56,9 +57,17 @@ def describe(state: Path, name: str, namespace: str | None) -> Description:
     }
     is_deleting = "deletionTimestamp" in cluster["metadata"]
     tree, needs = cluster_tree(cluster, members), unmet_needs(state, members)
-    is_kubenet = any(
-        body["kind"] == "AzureManagedControlPlane"
-        and dig(body, "spec", "networkPlugin") == "kubenet"
-        for body in members
-    )
+    is_kubenet = any(map(_may_be_kubenet, members))
     return Description(facts, tree, is_deleting, is_paused(cluster), needs, is_kubenet)
+
+
+def _may_be_kubenet(body: Json) -> bool:
+    if body["kind"] == "AzureASOManagedControlPlane":
+        # The older versions of AKS's API take kubenet where no plugin is named.
+        return any(
+            each.get("kind") == "ManagedCluster"
+            and dig(each, "spec", "networkProfile", "networkPlugin") in ("kubenet", None)
+            for each in dig(body, "spec", "resources") or ()
+        )
+    is_plane: bool = body["kind"] == "AzureManagedControlPlane"
+    return is_plane and dig(body, "spec", "networkPlugin") == "kubenet"

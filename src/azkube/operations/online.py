@@ -1,8 +1,9 @@
 """Signing in for each cluster of a check, and handing the online rules what they may ask."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane
@@ -19,14 +20,25 @@ from azkube.check.rules.online.subscription import CANNOT_SIGN_IN, UNUSABLE_SUBS
 from azkube.check.sites import Command, Site
 from azkube.check.survey import Baseline, has_work, survey
 from azkube.check.survey_aks import survey_aks
+from azkube.check.survey_aso import holders_of, survey_aso
 from azkube.check.world import World
 from azkube.provider.access import AzureAccess
+from azkube.provider.aso import credentials as aso
 from azkube.runtime.objects import Objects
 
 _Holder = AzureCluster | AzureManagedControlPlane
 _SIGN_IN_SECONDS = 20
 _FIRST_ANSWER_SECONDS = 8
 _ACCESS_FIELDS = {"location", "subscription_id", "identity_ref", "azure_environment"}
+
+
+@dataclass(frozen=True)
+class _Places:
+    """Where a finding on signing in is shown."""
+
+    reference: At
+    credential: At
+    subscription: At
 
 
 class OnlineCheck:
@@ -72,16 +84,37 @@ class OnlineCheck:
             if inquiry := await self._reach(plane, objects):
                 with suppress(ValueError):
                     return survey_aks(view, plane, inquiry, self._command)
-        elif view.cluster.spec.topology or (obj and obj.KIND.startswith("AzureASO")):
-            why = "they do not look into a topology or into embedded ASO resources"
+        elif holders := holders_of(view):
+            at, namespace = At(holders[0]) / "spec.resources", view.cluster.namespace
+            if inquiry := await self._open(
+                _Places(at, at, at), lambda: aso.sign_in(namespace, holders, objects, self._access)
+            ):
+                try:
+                    return survey_aso(view, inquiry, self._command)
+                except UserError as error:
+                    self._pass_over(at, error.cause or error.what, error.fix)
+                except ValueError as error:
+                    self._pass_over(at, str(error), "correct it")
+        elif obj and obj.KIND.startswith("AzureASO") and not view.cluster.spec.topology:
+            why = "azkube would not run these embedded resources"
+            self._pass_over(At(obj) / "spec.resources", why, "`azkube plan` tells what it refuses")
+        elif view.cluster.spec.topology:
+            why = "they do not look into a topology"
             self._pass_over(At(view.cluster) / "spec", why, "check the objects that it stands for")
         return None
 
     async def _reach(self, obj: _Holder, objects: Objects) -> Inquiry | None:
-        """None, with the reason told, unless the cluster's subscription answers."""
         at = At(obj) / "spec.identityRef"
+        places = _Places(at, self._identity(obj) or at, At(obj) / "spec.subscriptionID")
+        return await self._open(
+            places, lambda: self._access.for_cluster(_as_azure_cluster(obj), objects)
+        )
+
+    async def _open(self, places: _Places, connect: Callable[[], Azure]) -> Inquiry | None:
+        """None, with the reason told, unless the cluster's subscription answers."""
+        at = places.reference
         try:
-            azure = self._access.for_cluster(_as_azure_cluster(obj), objects)
+            azure = connect()
             inquiry = self._inquiries.setdefault(azure, Inquiry(azure))
         except UserError as error:
             self._cannot_ask(at, ": ".join(filter(None, (error.what, error.cause))), error.fix)
@@ -93,12 +126,12 @@ class OnlineCheck:
         except TimeoutError:
             self._cannot_ask(at, "Azure did not answer", "check the network and HTTPS_PROXY")
         except ArmError as error:
-            self._explain(obj, error)
+            self._explain(places, error)
         else:
             if state not in ("Disabled", "Deleted", "Warned"):
                 return inquiry
             cause = f"the subscription {azure.subscription} is {state}, and so takes no writes"
-            fault = Fault(At(obj) / "spec.subscriptionID", cause, "reactivate it, or use another")
+            fault = Fault(places.subscription, cause, "reactivate it, or use another")
             self._tell(UNUSABLE_SUBSCRIPTION, fault)
         return None
 
@@ -116,16 +149,14 @@ class OnlineCheck:
                 return None
             raise
 
-    def _explain(self, obj: _Holder, error: ArmError) -> None:
-        at, answer = At(obj) / "spec.identityRef", error if isinstance(error, AzureError) else None
+    def _explain(self, places: _Places, error: ArmError) -> None:
+        at, answer = places.reference, error if isinstance(error, AzureError) else None
         is_refusal = isinstance(error, SignInError) and not isinstance(error, NoCredential)
         if answer and "Subscription" in answer.code and not error.transient:
             fix = error.fix or "check the subscription id"
-            self._tell(
-                UNUSABLE_SUBSCRIPTION, Fault(At(obj) / "spec.subscriptionID", str(error), fix)
-            )
+            self._tell(UNUSABLE_SUBSCRIPTION, Fault(places.subscription, str(error), fix))
         elif (is_refusal and not error.transient) or (answer and answer.kind is ErrorClass.TOKEN):
-            self._tell(CANNOT_SIGN_IN, Fault(self._identity(obj) or at, str(error), error.fix))
+            self._tell(CANNOT_SIGN_IN, Fault(places.credential, str(error), error.fix))
         else:
             self._cannot_ask(at, str(error), error.fix or "try again later")
 

@@ -14,6 +14,7 @@ from azkube.operations.session import open_session
 from azkube.operations.target import Target
 from azkube.provider.aks.route_reads import QUESTIONS, ask
 from azkube.provider.aks.scope import connect, control_plane_of
+from azkube.provider.aso import scope as aso
 from azkube.store.protocol import Key
 
 _PATIENCE = 30
@@ -28,10 +29,14 @@ async def route_warnings(target: Target, audience: Audience, key: Key) -> list[R
         ):
             cluster = session.objects.peek(Cluster, key.namespace, key.name)
             plane = control_plane_of(cluster, session.objects) if cluster else None
-            if cluster is None or plane is None:
+            if cluster is None or not (plane or aso.is_aso(cluster)):
                 return [_unknown("the cluster is no longer stored", _AGAIN)]
             await session.connect()
-            scope, azure = connect(cluster, plane, session.objects, session.access)
+            scope, azure = (
+                connect(cluster, plane, session.objects, session.access)
+                if plane
+                else aso.connect(cluster, session.objects, session.access)
+            )
             await azure.sign_in(retry=False)
             with closing(Inquiry(azure)) as inquiry:
                 asked = (_ask(rule, inquiry, scope.cluster_id) for rule in QUESTIONS)

@@ -81,19 +81,29 @@ class AzureAccess:
             )
         return self._session(cloud, credential, subscription)
 
+    @property
+    def default_cloud(self) -> str:
+        """For a new cluster whose kinds have no field that names one."""
+        return self._env.get("AZURE_ENVIRONMENT", "").strip()
+
     def with_credential(
-        self, identity: Identity | AzureClusterIdentity, subscription: str, objects: Objects
+        self,
+        identity: Identity | AzureClusterIdentity,
+        subscription: str,
+        cloud_name: str,
+        objects: Objects,
     ) -> Azure:
         """For a cluster whose credential and subscription are in a Secret."""
-        cloud = self._cloud(None, "")
+        cloud = self._cloud(cloud_name, "AZURE_ENVIRONMENT")
         if self._override:
             identity = self._override.identity
         elif isinstance(identity, AzureClusterIdentity):
             identity = self._credential(identity, objects, cloud, subscription)
         return self._session(cloud, identity, subscription)
 
-    def without_secret(self, subscription: str, cause: str) -> Azure:
+    def without_secret(self, subscription: str, cloud_name: str, cause: str) -> Azure:
         """For a cluster whose Secret is absent. An empty `subscription` is the default one."""
+        cloud = self._cloud(cloud_name, "AZURE_ENVIRONMENT")
         subscription = subscription or self._default_subscription()
         if not (self._override or self._personal_fallback):
             fix = "add the Secret to the manifest"
@@ -107,7 +117,7 @@ class AzureAccess:
             self._has_told = True
             self._notify(f"using the sandbox's credential: {cause}")
         credential = self._override.identity if self._override else self._own(subscription, cause)
-        return self._session(self._cloud(None, ""), credential, subscription)
+        return self._session(cloud, credential, subscription)
 
     def forget_answers(self) -> None:
         """Have the next look at anything in Azure ask Azure."""

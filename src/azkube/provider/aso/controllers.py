@@ -1,5 +1,7 @@
 """The three holders' controllers: the groups and networks, then the cluster, then its pools."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from azkube.api import labels, pools
@@ -15,22 +17,26 @@ from azkube.api.conditions import get_condition
 from azkube.api.errors import UserError
 from azkube.api.machine_pool import MachinePool
 from azkube.arm.errors import AzureError
-from azkube.arm.resource import Converged, Resource
+from azkube.arm.resource import Converged, Kept, Resource
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
 from azkube.provider.aks import offer, versions
 from azkube.provider.aks.kubeconfigs import keep_kubeconfigs
 from azkube.provider.aks.pool import provider_ids
 from azkube.provider.aks.turns import turn
-from azkube.provider.aso.desired import as_written, going_with, plane_resources, pool_resource
-from azkube.provider.aso.embedded import POOL, Holder, dig, embedded
+from azkube.provider.aso.credentials import remember_place
+from azkube.provider.aso.desired import as_written, going_with, plane_resources
+from azkube.provider.aso.detached import deletable, dropped, let_go, record_detached, staying
+from azkube.provider.aso.embedded import Holder, dig, embedded
 from azkube.provider.aso.exports import keep_exports
-from azkube.provider.aso.preview import let_go
-from azkube.provider.aso.scope import SUBSCRIPTION, AsoScope, connect
+from azkube.provider.aso.pool_steps import EmbeddedPool, live_pools
+from azkube.provider.aso.pools import PoolWork
+from azkube.provider.aso.scope import AsoScope, connect
 from azkube.provider.cluster import disown
 from azkube.provider.lookup import orphaned
 from azkube.provider.work import Recent, Work, stored_ledger
 from azkube.runtime.controller import AnyController, Context, Controller, Done, Outcome, Waiting
+from azkube.workload.client import Workloads
 
 _HTTPS = 443
 
@@ -38,6 +44,7 @@ _HTTPS = 443
 @dataclass(frozen=True)
 class Holders:
     access: AzureAccess
+    workloads: Workloads
     recent: Recent = field(default_factory=Recent)
 
     async def infrastructure(self, obj: AzureASOManagedCluster, ctx: Context) -> Outcome:
@@ -82,11 +89,16 @@ class Holders:
         waiting = _awaited(scope.parts.infrastructure, ctx) or _awaited_plane(scope, group)
         if waiting:
             return waiting
-        id = scope.translator.id_of(embedded(obj, POOL)[0])
+        pool = EmbeddedPool(scope, obj, group)
+        id = pool.id
         with scope.explained(obj):
-            async with turn(scope.cluster_id):
-                resource = pool_resource(scope, obj, group, await azure.client.get(id))
-                live = (await self._converge(obj, ctx, scope, azure, [resource])).bodies[id]
+            async with turn(scope.cluster_id), _advised(scope, azure):
+                work = await _begin(obj, ctx, scope, azure, [])
+                steps = PoolWork(scope, obj, work, ctx, self.workloads)
+                last = await steps.make_way(pool, await live_pools(azure, scope, obj))
+                if isinstance(last, Waiting):
+                    return last
+                live = (await self._finish(obj, ctx, work, [last])).bodies[id]
             managed_cluster = await azure.engine.shared(scope.cluster_id) or {"properties": {}}
             obj.spec.provider_id_list = await provider_ids(azure, managed_cluster, id)
         await _follow_autoscaler(group, live["properties"], ctx)
@@ -109,39 +121,77 @@ class Holders:
         scope, azure = connect(cluster, ctx.objects, self.access)
         work = Work(obj, ctx, azure, scope.owner)
         with scope.explained(obj):
-            if isinstance(obj, AzureASOManagedCluster):
-                resources = as_written(scope, obj)
-                let_go(work.ledger, resources)
-                destroyed = await work.destroy(resources)
-            else:
-                own = []
-                if isinstance(obj, AzureASOManagedMachinePool):
-                    own = going_with(scope, obj, work.ledger)
-                async with turn(scope.cluster_id):
-                    destroyed = await work.destroy(own)
-            for kept in destroyed.kept:
-                await disown(work, kept)
-                ctx.notify(obj, f"kept {kept.id}: {kept.why}")
+            if isinstance(obj, AzureASOManagedMachinePool):
+                return await self._delete_pool(obj, ctx, scope, work)
+            resources = as_written(scope, obj) if isinstance(obj, AzureASOManagedCluster) else []
+            kept = staying(scope, obj, work.ledger.entries, cluster_goes=True)
+            await _keep(obj, ctx, work, kept)
+            let_go(work.ledger, resources, kept)
+            async with nullcontext() if resources else turn(scope.cluster_id):
+                destroyed = await work.destroy(deletable(scope, obj, resources))
+            await _keep(obj, ctx, work, destroyed.kept)
+        return Done()
+
+    async def _delete_pool(
+        self, obj: AzureASOManagedMachinePool, ctx: Context, scope: AsoScope, work: Work
+    ) -> Outcome:
+        own, kept = going_with(scope, obj, work.ledger)
+        async with turn(scope.cluster_id):
+            has_cluster = await work.azure.client.get(scope.cluster_id)
+            live = await live_pools(work.azure, scope, obj) if has_cluster else {}
+            going = {*work.ledger.entries, *(each.id for each in own)}
+            if waiting := await PoolWork(scope, obj, work, ctx, self.workloads).empty(going, live):
+                return waiting
+            destroyed = await work.destroy(own)
+        await _keep(obj, ctx, work, [*kept, *destroyed.kept])
         return Done()
 
     async def _converge(
         self, obj: Holder, ctx: Context, scope: AsoScope, azure: Azure, resources: list[Resource]
     ) -> Converged:
-        obj.metadata.annotations[SUBSCRIPTION] = scope.subscription
-        work = Work(obj, ctx, azure, scope.claimant)
-        let_go(work.ledger, resources)
-        try:
-            converged = await self.recent.converge(obj, ctx, work, resources)
-        except AzureError as error:
-            if offer.is_about_version(error):
-                error.fix = await offer.way_up(azure.client, scope.cluster_id, scope.name)
-            raise
+        async with _advised(scope, azure):
+            work = await _begin(obj, ctx, scope, azure, resources)
+            return await self._finish(obj, ctx, work, resources)
+
+    async def _finish(
+        self, obj: Holder, ctx: Context, work: Work, resources: list[Resource]
+    ) -> Converged:
+        converged = await self.recent.converge(obj, ctx, work, resources)
         obj.status.resources = []
         for each in embedded(obj):
             group, _, version = each.text("apiVersion").partition("/")
             name = ResourceName(group=group, version=version, kind=each.kind, name=each.name)
             obj.status.resources.append(ResourceStatus(resource=name, ready=True))
         return converged
+
+
+async def _begin(
+    obj: Holder, ctx: Context, scope: AsoScope, azure: Azure, resources: list[Resource]
+) -> Work:
+    remember_place(obj, azure)
+    record_detached(scope, obj)
+    work = Work(obj, ctx, azure, scope.claimant)
+    kept = dropped(scope, obj, work.ledger)
+    await _keep(obj, ctx, work, kept)
+    let_go(work.ledger, resources, kept)
+    await work.ledger.flush()
+    return work
+
+
+async def _keep(obj: Holder, ctx: Context, work: Work, kept: list[Kept]) -> None:
+    for each in kept:
+        await disown(work, each)
+        ctx.notify(obj, f"kept {each.id}: {each.why}")
+
+
+@asynccontextmanager
+async def _advised(scope: AsoScope, azure: Azure) -> AsyncIterator[None]:
+    try:
+        yield
+    except AzureError as error:
+        if offer.is_about_version(error):
+            error.fix = await offer.way_up(azure.client, scope.cluster_id, scope.name)
+        raise
 
 
 def _cluster_of(obj: Holder, ctx: Context) -> Cluster | Waiting:
@@ -193,8 +243,8 @@ async def _follow_autoscaler(group: MachinePool, live: dict[str, object], ctx: C
     await ctx.objects.edit(group, change)
 
 
-def controllers(access: AzureAccess) -> list[AnyController]:
-    own = Holders(access)
+def controllers(access: AzureAccess, workloads: Workloads) -> list[AnyController]:
+    own = Holders(access, workloads)
     return [
         Controller(AzureASOManagedCluster, own.infrastructure, own.finalize, _finalizer("cluster")),
         Controller(

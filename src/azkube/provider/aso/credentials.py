@@ -6,14 +6,29 @@ from azkube.api.azure.identity import AzureClusterIdentity
 from azkube.api.errors import UserError
 from azkube.api.kubernetes import Secret
 from azkube.arm import identities
+from azkube.arm.clouds import CHINA, US_GOVERNMENT
 from azkube.arm.identities import Identity
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
-from azkube.provider.aso.embedded import CREDENTIAL_FROM, Embedded
+from azkube.provider.aso.embedded import CREDENTIAL_FROM, Holder, embedded
 from azkube.runtime.objects import Objects
 
 _OF_THE_NAMESPACE = "aso-credential"
 _SUBSCRIPTION = "AZURE_SUBSCRIPTION_ID"
+_MODES = {
+    "": "WorkloadIdentity",
+    "workloadidentity": "WorkloadIdentity",
+    "podidentity": "UserAssignedMSI",
+}
+_PROOFS = (
+    "AZURE_CLIENT_SECRET",
+    "AZURE_CLIENT_CERTIFICATE",
+    "AZURE_USER_ASSIGNED_IDENTITY_CREDENTIALS",
+    "AUTH_MODE",
+)
+# Kept beside the ledger, so that another default never sends a deletion elsewhere.
+_USED_SUBSCRIPTION = "azkube.io/subscription"
+_USED_CLOUD = "azkube.io/cloud"
 
 
 class _Secretless(AzureClusterIdentity):
@@ -22,7 +37,8 @@ class _Secretless(AzureClusterIdentity):
     KIND = Secret.KIND
 
 
-def secret_name(resources: Sequence[Embedded]) -> str:
+def secret_name(holders: Sequence[Holder]) -> str:
+    resources = (each for holder in holders for each in embedded(holder))
     named = [each for each in resources if each.annotation(CREDENTIAL_FROM)]
     name = named[0].annotation(CREDENTIAL_FROM) if named else _OF_THE_NAMESPACE
     for each in named:
@@ -33,22 +49,38 @@ def secret_name(resources: Sequence[Embedded]) -> str:
     return name
 
 
-def sign_in(namespace: str, name: str, used: str, objects: Objects, access: AzureAccess) -> Azure:
-    """`used` is the subscription that the cluster is in, once it is in one."""
+def remember_place(holder: Holder, azure: Azure) -> None:
+    holder.metadata.annotations[_USED_SUBSCRIPTION] = azure.subscription
+    if azure.cloud.name in (US_GOVERNMENT.name, CHINA.name):
+        holder.metadata.annotations[_USED_CLOUD] = azure.cloud.name
+
+
+def sign_in(
+    namespace: str, holders: Sequence[Holder], objects: Objects, access: AzureAccess
+) -> Azure:
+    def remembered(key: str) -> str:
+        return max((each.metadata.annotations.get(key, "") for each in holders), default="")
+
+    name, used = secret_name(holders), remembered(_USED_SUBSCRIPTION)
+    cloud = remembered(_USED_CLOUD) if used else access.default_cloud
     secret = objects.peek(Secret, namespace, name)
     if secret is None:
-        return access.without_secret(used, f"the Secret {name} is not in the input")
+        return access.without_secret(used, cloud, f"the Secret {name} is not in the input")
     subscription = _required(secret, _SUBSCRIPTION)
     if "/" in subscription or subscription in (".", ".."):
         raise _fault(secret, _SUBSCRIPTION, "it is no subscription id", "correct it")
     if used and used.lower() != subscription.lower():
         cause = f"the cluster is in the subscription {used}, and cannot move"
         raise _fault(secret, _SUBSCRIPTION, cause, "put it back")
-    return access.with_credential(_identity(secret), subscription, objects)
+    return access.with_credential(_identity(secret), subscription, cloud, objects)
 
 
 def _identity(secret: Secret) -> Identity | AzureClusterIdentity:
     tenant, client = _required(secret, "AZURE_TENANT_ID"), _required(secret, "AZURE_CLIENT_ID")
+    for key in ("AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE"):
+        # An unset variable must not end in signing in as whoever runs azkube.
+        if secret.binary(key) is not None and not any(_has(secret, each) for each in _PROOFS):
+            raise _fault(secret, key, f"its {key} is empty", "fill it in, or remove it")
     if password := _text(secret, "AZURE_CLIENT_SECRET"):
         return identities.ClientSecret(tenant, client, password)
     if certificate := secret.binary("AZURE_CLIENT_CERTIFICATE"):
@@ -56,10 +88,14 @@ def _identity(secret: Secret) -> Identity | AzureClusterIdentity:
         return identities.Certificate(tenant, client, certificate, password or None)
     if path := _text(secret, "AZURE_USER_ASSIGNED_IDENTITY_CREDENTIALS"):
         return identities.CredentialFile(path)
-    is_managed = _text(secret, "AUTH_MODE").lower() == "podidentity"
-    type = "UserAssignedMSI" if is_managed else "WorkloadIdentity"
+    if (type := _MODES.get(_text(secret, "AUTH_MODE").lower())) is None:
+        raise _fault(secret, "AUTH_MODE", "it is unknown", "use workloadidentity or podidentity")
     spec = {"type": type, "tenantID": tenant, "clientID": client}
     return _Secretless.model_validate({"metadata": {"name": secret.name}, "spec": spec})
+
+
+def _has(secret: Secret, key: str) -> bool:
+    return bool((secret.binary(key) or b"").strip())
 
 
 def _text(secret: Secret, key: str) -> str:

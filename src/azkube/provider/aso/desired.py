@@ -10,9 +10,10 @@ from azkube.api.base import Json
 from azkube.api.errors import UserError
 from azkube.api.machine_pool import MachinePool
 from azkube.arm.ledger import Ledger
-from azkube.arm.resource import Resource
+from azkube.arm.resource import Kept, Resource
 from azkube.provider.aks import versions
 from azkube.provider.aks.pool_refusals import require_same_zones
+from azkube.provider.aso.detached import let_go, staying
 from azkube.provider.aso.embedded import CLUSTER, POOL, Holder, embedded
 from azkube.provider.aso.scope import AsoScope
 from azkube.provider.work import stored_ledger
@@ -44,8 +45,8 @@ def plane_resources(
     left = _set_version(properties, "kubernetesVersion", plane.spec.version, live)
     resources[index] = replace(
         cluster,
-        immutable=_paths(*_FIXED_IN_A_CLUSTER),
-        create_only=_paths("agentPoolProfiles", *left),
+        immutable=paths(*_FIXED_IN_A_CLUSTER),
+        create_only=paths("agentPoolProfiles", *left),
         fields={**cluster.fields, "properties.kubernetesVersion": f"{plane.ref} spec.version"},
     )
     return resources
@@ -75,26 +76,23 @@ def pool_resource(
     }
     return replace(
         pool,
-        immutable=_paths(*_FIXED_IN_A_POOL),
-        create_only=_paths(*left),
+        immutable=paths(*_FIXED_IN_A_POOL),
+        create_only=paths(*left),
         fields={**pool.fields, **filled},
     )
 
 
 def going_with(
     scope: AsoScope, holder: AzureASOManagedMachinePool, ledger: Ledger
-) -> list[Resource]:
-    """Its pool, which may be in no ledger yet, unless a renamed object has succeeded to that."""
+) -> tuple[list[Resource], list[Kept]]:
+    """Its pool, which may be in no ledger yet, unless that is detached or has a new holder."""
     id = scope.translator.id_of(embedded(holder, POOL)[0])
-    inherited = any(
-        scope.translator.id_of(embedded(other, POOL)[0]) == id
-        for group, other in scope.parts.pools
-        if other.name != holder.name and not group.metadata.deletion_timestamp
-    )
-    if inherited or id.parent != scope.cluster_id:
+    if id.parent != scope.cluster_id:
         ledger.entries.pop(id, None)
-        return []
-    return [Resource(id)]
+        return [], []
+    kept = staying(scope, holder, [id, *ledger.entries])
+    let_go(ledger, [], kept)
+    return [Resource(id)] if all(each.id != id for each in kept) else [], kept
 
 
 def _first_pools(scope: AsoScope, plane: AzureASOManagedControlPlane) -> list[Json]:
@@ -139,5 +137,5 @@ def _require_same_cluster(
             )
 
 
-def _paths(*keys: str) -> tuple[str, ...]:
+def paths(*keys: str) -> tuple[str, ...]:
     return tuple(f"properties.{key}" for key in keys)

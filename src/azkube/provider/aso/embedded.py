@@ -21,6 +21,7 @@ CLUSTER = "ManagedCluster"
 POOL = "ManagedClustersAgentPool"
 CREDENTIAL_FROM = "serviceoperator.azure.com/credential-from"
 _POLICY = "serviceoperator.azure.com/reconcile-policy"
+_DETACH = "detach-on-delete"
 _VERSION = re.compile(r"v(?:1api)?(\d{4})(\d\d)(\d\d)(preview)?")
 
 
@@ -104,6 +105,10 @@ class Embedded:
     def is_only_read(self) -> bool:
         return self.annotation(_POLICY) == "skip"
 
+    @property
+    def is_detached(self) -> bool:
+        return self.annotation(_POLICY) == _DETACH
+
     def text(self, path: str) -> str:
         value = dig(self.body, path)
         return value if isinstance(value, str) else ""
@@ -129,11 +134,11 @@ def refused_fields(holder: Holder) -> list[Refusal]:
 
 
 def refused_edits(old: Holder, new: Holder) -> Iterator[Refusal]:
-    """What would give the cluster, or a pool, another id, and so delete the one that runs."""
+    """What would give the cluster another id, and so delete the one that runs, or move a pool."""
     for kind in (CLUSTER, POOL):
         for before, after in zip(embedded(old, kind), embedded(new, kind), strict=False):
-            fix = "put it back" + (", and add a new pool beside this one" if kind == POOL else "")
-            if before.azure_name.lower() != after.azure_name.lower():
+            fix = "put it back"
+            if kind == CLUSTER and before.azure_name.lower() != after.azure_name.lower():
                 cause = f"it is {before.azure_name} in Azure, which renames nothing"
                 yield after.refusal("spec.azureName", cause, fix)
             if dig(before.body, "spec.owner") != dig(after.body, "spec.owner"):
@@ -162,18 +167,30 @@ def _refused(each: Embedded) -> Iterator[Refusal]:
         return
     if shape.owner and not (each.text("spec.owner.name") or each.text("spec.owner.armId")):
         yield each.refusal("spec.owner", "it has no owner", f"name its {shape.owner}")
-    policies = ("manage", "skip") if shape.holder is AzureASOManagedCluster else ("manage",)
-    if (policy := each.annotation(_POLICY)) not in ("", *policies):
-        cause = f"the reconcile policy {policy} is not supported on a {each.kind}"
-        yield each.refusal(f"metadata.annotations.{_POLICY}", cause, f"use {' or '.join(policies)}")
+    yield from _refused_annotations(each, is_borrowable=shape.holder is AzureASOManagedCluster)
     yield from _refused_exports(each, spec.get("operatorSpec"), "")
     yield from _refused_values(each, spec, "spec")
+
+
+def _refused_annotations(each: Embedded, *, is_borrowable: bool) -> Iterator[Refusal]:
+    allowed = {
+        _POLICY: ("manage", _DETACH, "skip") if is_borrowable else ("manage", _DETACH),
+        # What is there already is only read if it is a group or a network, or else adopted.
+        f"{_POLICY}-if-exists": ("skip", _DETACH) if is_borrowable else ("manage",),
+    }
+    for key, policies in allowed.items():
+        if (policy := each.annotation(key)) not in ("", *policies):
+            cause = f"the reconcile policy {policy} is not supported on a {each.kind}"
+            yield each.refusal(f"metadata.annotations.{key}", cause, f"use {' or '.join(policies)}")
+    if "/" in each.annotation(CREDENTIAL_FROM):
+        cause = "the Secret must be in the namespace of the cluster"
+        yield each.refusal(f"metadata.annotations.{CREDENTIAL_FROM}", cause, "give its name alone")
 
 
 def _refused_exports(each: Embedded, value: Any, path: str) -> Iterator[Refusal]:
     at = f"spec.operatorSpec.{path}".rstrip(".")
     if each.kind == CLUSTER and path in _EXPORTS:
-        if not (each.text(f"{at}.name") and each.text(f"{at}.key")):
+        if value is not None and not (each.text(f"{at}.name") and each.text(f"{at}.key")):
             yield each.refusal(at, "it needs a name and a key", "give both")
     elif isinstance(value, dict) and "." not in path:
         for key, item in value.items():
@@ -189,7 +206,7 @@ def _refused_values(each: Embedded, value: Any, path: str) -> Iterator[Refusal]:
             yield from _refused_values(each, item, f"{path}[{index}]")
     elif isinstance(value, dict) and path.rpartition(".")[2] not in FREE_MAPS:
         for key, item in value.items():
-            if key.endswith("FromConfig"):
+            if str(key).endswith("FromConfig"):
                 cause = "values are not taken from ConfigMaps"
                 yield each.refusal(f"{path}.{key}", cause, "write the value itself")
             elif key == "armId":

@@ -4,47 +4,75 @@ from dataclasses import replace
 
 from azkube.api.cluster import Cluster
 from azkube.arm.ledger import Ledger
-from azkube.arm.resource import Change, Destroyed, Mode, Resource
+from azkube.arm.resource import Change, Destroyed, Kept
+from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
-from azkube.provider.aso.desired import as_written, going_with, plane_resources, pool_resource
-from azkube.provider.aso.embedded import POOL, embedded
-from azkube.provider.aso.scope import Parts, connect
+from azkube.provider.aks.pool_drain import is_drained_first
+from azkube.provider.aso.desired import as_written, going_with, plane_resources
+from azkube.provider.aso.detached import deletable, dropped, let_go, staying
+from azkube.provider.aso.embedded import Holder
+from azkube.provider.aso.pool_steps import EmbeddedPool, live_pools
+from azkube.provider.aso.scope import AsoScope, Parts, connect
 from azkube.provider.work import stored_ledger
 from azkube.runtime.objects import Objects
 
 
-def let_go(ledger: Ledger, resources: list[Resource]) -> Ledger:
-    """What the manifest says is only to be read is never deleted, even if we made it."""
-    for each in resources:
-        if each.mode is Mode.REFERENCE:
-            ledger.entries.pop(each.id, None)
-    return ledger
-
-
 async def preview_aso(cluster: Cluster, objects: Objects, access: AzureAccess) -> list[Change]:
     scope, azure = connect(cluster, objects, access)
-    cluster_id, plane, engine = scope.cluster_id, scope.parts.plane, azure.engine
+    plane, engine, live = scope.parts.plane, azure.engine, None
     changes: list[Change] = []
     if holder := scope.parts.infrastructure:
         with scope.explained(holder):
             resources = as_written(scope, holder)
-            changes += await engine.plan(resources, stored_ledger(holder), scope.owner)
+            changes += await engine.plan(resources, _ledger(scope, holder), scope.owner)
     if plane:
         with scope.explained(plane):
-            resources = plane_resources(scope, plane, await azure.client.get(cluster_id))
-            changes += await engine.plan(resources, stored_ledger(plane), scope.claimant)
-    for group, pool in scope.parts.pools:
-        ledger = stored_ledger(pool)
-        with scope.explained(pool):
-            if group.metadata.deletion_timestamp:
-                own = going_with(scope, pool, ledger)
-                going = await engine.plan_destroy(own, ledger, scope.owner)
-                changes += [replace(each, why="its MachinePool goes") for each in going.changes]
-                continue
-            live = await azure.client.get(scope.translator.id_of(embedded(pool, POOL)[0]))
-            resource = pool_resource(scope, pool, group, live)
-            changes += await engine.plan([resource], ledger, scope.claimant)
+            live = await azure.client.get(scope.cluster_id)
+            resources = plane_resources(scope, plane, live)
+            changes += await engine.plan(resources, _ledger(scope, plane), scope.claimant)
+    for group, each in scope.parts.pools:
+        with scope.explained(each):
+            changes += await _pool(EmbeddedPool(scope, each, group), azure, has_cluster=bool(live))
     return changes
+
+
+def _ledger(scope: AsoScope, holder: Holder) -> Ledger:
+    ledger = stored_ledger(holder)
+    return let_go(ledger, [], dropped(scope, holder, ledger))
+
+
+async def _pool(pool: EmbeddedPool, azure: Azure, *, has_cluster: bool) -> list[Change]:
+    scope, engine, ledger = pool.scope, azure.engine, _ledger(pool.scope, pool.holder)
+    how = "drained and deleted" if is_drained_first(pool.group) else "deleted undrained"
+    if pool.group.metadata.deletion_timestamp:
+        own, _ = going_with(scope, pool.holder, ledger)
+        going = await engine.plan_destroy(own, ledger, scope.owner)
+        why = f"its MachinePool goes; its nodes are {how}"
+        return [replace(each, why=why) for each in going.changes]
+    live = await live_pools(azure, scope, pool.holder) if has_cluster else {}
+    *bridges, final = pool.steps(live)
+    if not bridges:
+        return [
+            replace(each, why=f"{each.why}; its nodes are {how}")
+            if each.action == "delete"
+            else each
+            for each in await engine.plan([final], ledger, scope.claimant)
+        ]
+    name, fields = pool.id.name, tuple(pool.outgrown(live))
+    made = await engine.plan(bridges, Ledger(), scope.claimant)
+    why = (
+        f"{', '.join(final.field_behind(each.path) for each in fields)} cannot change in place: "
+        f"once {pool.stand_in_id.name} is ready, its {live[pool.id]['properties'].get('count', 0)} "
+        f"nodes are {how}, and it is created again"
+    )
+    return [
+        *(
+            replace(each, why=f"it runs the pods of {name} while that is made anew")
+            for each in made
+        ),
+        Change("replace", pool.id, fields, why),
+        Change("delete", pool.stand_in_id, why=f"{name} is back; its nodes are {how}"),
+    ]
 
 
 async def preview_aso_delete(cluster: Cluster, objects: Objects, access: AzureAccess) -> Destroyed:
@@ -55,6 +83,13 @@ async def preview_aso_delete(cluster: Cluster, objects: Objects, access: AzureAc
         return Destroyed([], [])
     scope, azure = connect(cluster, objects, access)
     infrastructure = scope.parts.infrastructure
-    resources = as_written(scope, infrastructure) if infrastructure else []
+    kept: list[Kept] = []
+    for holder in holders:
+        kept += staying(scope, holder, stored_ledger(holder).entries, cluster_goes=True)
     with scope.explained(holders[0]):
-        return await azure.engine.plan_destroy(resources, let_go(ledger, resources), scope.owner)
+        resources = as_written(scope, infrastructure) if infrastructure else []
+        let_go(ledger, resources, kept)
+        if infrastructure:
+            resources = deletable(scope, infrastructure, resources)
+        going = await azure.engine.plan_destroy(resources, ledger, scope.owner)
+    return Destroyed(going.changes, [*kept, *going.kept])

@@ -26,9 +26,6 @@ from azkube.provider.aso.translation import Translator
 from azkube.provider.desired.scope import Scope
 from azkube.runtime.objects import Objects
 
-SUBSCRIPTION = "azkube.io/subscription"
-"""Kept beside the ledger, so that another default never sends a deletion elsewhere."""
-
 
 @dataclass(frozen=True)
 class Parts:
@@ -124,11 +121,8 @@ def connect(cluster: Cluster, objects: Objects, access: AzureAccess) -> tuple[As
     for holder in parts.holders:
         raise_any(refused_fields(holder), holder)
     known = [each for holder in parts.holders for each in embedded(holder)]
-    used = max(
-        (each.metadata.annotations.get(SUBSCRIPTION, "") for each in parts.holders), default=""
-    )
-    name = credentials.secret_name(known)
-    azure = credentials.sign_in(cluster.namespace, name, used, objects, access)
+    name = credentials.secret_name(parts.holders)
+    azure = credentials.sign_in(cluster.namespace, parts.holders, objects, access)
 
     def text(secret_name: str, key: str) -> str | None:
         secret = objects.peek(Secret, cluster.namespace, secret_name)

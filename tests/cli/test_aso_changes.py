@@ -1,0 +1,128 @@
+"""The AzureASOManaged kinds after the first apply: new pools, autoscalers, adoption and checks."""
+
+import copy
+import json
+
+from tests.support import kubenet
+
+POLICY = "serviceoperator.azure.com/reconcile-policy"
+APPLY = ("apply", "-f", "-", "--yes", "--timeout", "60s")
+INFRA = "infrastructure.cluster.x-k8s.io/v1beta1"
+AKS = "containerservice.azure.com/v1api20240901"
+
+
+def embedded(version, kind, name, spec, policy=None):
+    metadata = {"name": name, "annotations": {POLICY: policy} if policy else {}}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}
+
+
+def manifest(pools, *, version=None, policy=None, detached=(), group=kubenet.GROUP, **cluster):
+    """The cluster that `kubenet.build` makes, with `pools` by their names."""
+    name, objects = kubenet.NAME, []
+
+    def add(api, kind, name, spec):
+        objects.append({"apiVersion": api, "kind": kind, "metadata": {"name": name}, "spec": spec})
+        return {"apiVersion": api, "kind": kind, "name": name}
+
+    place = {"location": "eastus"}
+    resources = [embedded("resources.azure.com/v1api20200601", "ResourceGroup", group, place)]
+    refs = {
+        "infrastructureRef": add(INFRA, "AzureASOManagedCluster", name, {"resources": resources})
+    }
+    spec = place | {"owner": {"name": group}, "dnsPrefix": name, **cluster}
+    spec["identity"] = {"type": "SystemAssigned"}
+    plane = {"resources": [embedded(AKS, "ManagedCluster", name, spec, policy)]}
+    plane |= {"version": version} if version else {}
+    refs["controlPlaneRef"] = add(INFRA, "AzureASOManagedControlPlane", name, plane)
+    add("cluster.x-k8s.io/v1beta1", "Cluster", name, refs)
+    for key, fields in copy.deepcopy(pools).items():
+        replicas = fields.pop("replicas", 2)
+        spec = {"owner": {"name": name}, "mode": "User", "vmSize": "Standard_D2s_v3", **fields}
+        kept = "detach-on-delete" if key in detached else None
+        resources = [embedded(AKS, "ManagedClustersAgentPool", key, spec, kept)]
+        ref = add(INFRA, "AzureASOManagedMachinePool", key, {"resources": resources})
+        machine = {
+            "clusterName": name,
+            "bootstrap": {"dataSecretName": ""},
+            "infrastructureRef": ref,
+        }
+        spec = {"clusterName": name, "replicas": replicas, "template": {"spec": machine}}
+        add("cluster.x-k8s.io/v1beta1", "MachinePool", key, spec)
+    return "\n---\n".join(map(json.dumps, objects))
+
+
+def cluster_id(azkube):
+    group = f"{azkube.arm.subscription}/resourceGroups/{kubenet.GROUP}"
+    return f"{group}/providers/Microsoft.ContainerService/managedClusters/{kubenet.NAME}"
+
+
+def live_pools(azkube):
+    listed = kubenet.aks(azkube.arm, "GET", f"{cluster_id(azkube)}/agentPools")[2]["value"]
+    return {each["name"]: each["properties"] for each in listed}
+
+
+def pool_writes(azkube, since=0):
+    calls = [each for each in azkube.writes()[since:] if "/agentPools/" in each["path"]]
+    return [(each["method"], each["path"].rpartition("/")[2]) for each in calls]
+
+
+def findings(azkube, text):
+    found = azkube("check", "-f", "-", "-o", "json", input=text, status=None).json()["findings"]
+    return {each["rule"]: str(each) for each in found}
+
+
+def test_a_pool_is_made_anew_through_a_stand_in_and_keeps_an_autoscaler_of_others(azkube):
+    system = {"mode": "System"}
+    azkube(*APPLY, input=manifest({"main": system, "old": {}, "kept": {}}, detached=["kept"]))
+    scaling = {"enableAutoScaling": True, "minCount": 1, "maxCount": 5, "count": 3}
+    body = {"properties": live_pools(azkube)["main"] | scaling}
+    pool = f"{cluster_id(azkube)}/agentPools/main"
+    kubenet.finish(azkube.arm, kubenet.aks(azkube.arm, "PUT", pool, body))
+
+    before = len(azkube.writes())
+    azkube(*APPLY, "--prune", input=manifest({"main": system | {"replicas": 1}}))
+    assert pool_writes(azkube, before) == [("DELETE", "old")]
+    assert set(live_pools(azkube)) == {"main", "kept"}
+
+    larger = manifest({"main": system | {"vmSize": "Standard_D4s_v3", "replicas": 1}})
+    before = len(azkube.writes())
+    done = azkube(*APPLY, input=larger)
+    assert "3 nodes are drained and deleted" in " ".join((done.stdout + done.stderr).split())
+    steps = pool_writes(azkube, before)
+    stand_in = steps[0][1]
+    assert steps == [("PUT", stand_in), ("DELETE", "main"), ("PUT", "main"), ("DELETE", stand_in)]
+    held = live_pools(azkube)["main"]
+    assert held | scaling | system | {"vmSize": "Standard_D4s_v3"} == held
+
+    azkube(*APPLY, input=larger)
+    assert pool_writes(azkube, before) == steps
+
+
+def test_a_cluster_is_checked_adopted_orphaned_and_detached(azkube):
+    cluster, subnet = kubenet.build(azkube.arm)
+    main = {"mode": "System", "vnetSubnetReference": {"armId": subnet}}
+    settings = {"networkProfile": {"networkPlugin": "kubenet"}}
+    text = manifest({"main": main}, **settings)
+    assert findings(azkube, text) == {}
+
+    more = {"typo": {"vmSize": "Standard_D2s_v99"}, "huge": {"replicas": 1000}}
+    found = findings(azkube, manifest({"main": main, **more}, version="v1.99.0", **settings))
+    assert {"aks-version-not-offered", "quota-exceeded"} <= set(found)
+    assert any("Standard_D2s_v99" in each for each in found.values())
+
+    assert "--adopt" in azkube(*APPLY, input=text, status=1).stderr
+    azkube(*APPLY, "--adopt", input=text)
+    assert pool_writes(azkube) == []
+    kubenet.grow_by_hand(azkube.arm, cluster, 3)
+    assert "vmss000002" in findings(azkube, text)["node-without-route"]
+    assert "vmss000002 of the pool main" in azkube("describe", kubenet.NAME).stdout
+
+    before = azkube.writes()
+    azkube("delete", kubenet.NAME, "--orphan", "--yes")
+    assert (azkube.writes(), azkube.items("clusters")) == (before, [])
+
+    azkube(*APPLY, "--adopt", input=manifest({"main": main}, policy="detach-on-delete", **settings))
+    azkube("delete", kubenet.NAME, "--yes", "--timeout", "60s")
+    assert azkube.items("clusters") == []
+    assert not [each for each in azkube.writes() if each["method"] == "DELETE"]
+    assert not kubenet.aks(azkube.arm, "GET", cluster)[2].get("tags")
