@@ -62,8 +62,11 @@ def test_a_cluster_that_another_built_is_taken_over_with_only_tags_and_let_go_ag
     id = f"{group}/providers/Microsoft.ContainerService/managedClusters/Shop"
     size = {"count": 1, "vmSize": "Standard_D2s_v3"}
     spot = {"name": "spot", "mode": "User", "scaleSetPriority": "Spot", "nodeLabels": {"a": "b"}}
+    tags = {"team": "till", "db-password": SECRET}
+    spot |= {"tags": tags, "nodeTaints": ["bare:NoSchedule"]}
+    spot["nodeLabels"] |= {"api-token": SECRET}
     properties = {
-        "dnsPrefix": "api",
+        "fqdnSubdomain": "api",
         "kubernetesVersion": "1.33",
         "servicePrincipalProfile": {"clientId": ADMINS, "secret": SECRET},
         "oidcIssuerProfile": {"enabled": True},
@@ -71,12 +74,24 @@ def test_a_cluster_that_another_built_is_taken_over_with_only_tags_and_let_go_ag
     }
     sku = {"name": "Base", "tier": "Premium"}
     azkube.arm.put(group, {"location": "eastus"})
-    azkube.arm.put(id, {"location": "eastus", "sku": sku, "properties": properties})
+    azkube.arm.put(id, {"location": "eastus", "sku": sku, "tags": tags, "properties": properties})
+    fleet = f"{group}/providers/Microsoft.ContainerService/fleets/all"
+    azkube.arm.put(fleet, {"location": "eastus", "properties": {}})
+    companions = {
+        f"{fleet}/members/one": {"clusterResourceId": id},
+        f"{id}/maintenanceConfigurations/default": {},
+        f"{id}/providers/Microsoft.KubernetesConfiguration/extensions/flux": {"extensionType": "f"},
+    }
+    for path, settings in companions.items():
+        azkube.arm.put(path, {"properties": settings})
     assert "no AKS cluster shed" in azkube("import", "-g", "shop", "-n", "shed", status=1).stderr
 
     writes, resources = azkube.writes(), azkube.resources()
     imported = azkube("import", "-g", "shop", "-n", "shop")
     assert "servicePrincipalProfile" in imported.stderr
+    for named in ("extension flux", "configuration default", "fleet all", "tags.db-password"):
+        assert named in imported.stderr
+    assert SECRET not in imported.stdout + imported.stderr
     assert azkube.writes() == writes
 
     plan = azkube("plan", "--adopt", "-f", "-", input=imported.stdout).stdout
@@ -87,6 +102,16 @@ def test_a_cluster_that_another_built_is_taken_over_with_only_tags_and_let_go_ag
     assert live["sku"] == sku
     assert live["properties"]["servicePrincipalProfile"]["clientId"] == ADMINS
     assert azkube("import", "-g", "shop", "-n", "shop").stdout == imported.stdout
+    assert azkube.resources() == resources
+
+    edited = imported.stdout.replace("team: till", "team: web").replace("a: b", "a: c")
+    done = azkube("apply", "-f", "-", *PATIENT, input=edited)
+    assert SECRET not in done.stdout + done.stderr
+    live, spot_now = azkube.arm.get(id), azkube.arm.get(f"{id}/agentPools/spot")["properties"]
+    for each in (live, spot_now):
+        assert each["tags"].items() >= (tags | {"team": "web"}).items()
+    assert spot_now["nodeLabels"].items() >= {"a": "c", "api-token": SECRET}.items()
+    assert spot_now["upgradeSettings"] == {}
 
     azkube("delete", "--orphan", "--yes", "-f", "-", input=imported.stdout)
     assert azkube.items("all") == []

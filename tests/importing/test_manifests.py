@@ -15,6 +15,7 @@ from azkube.operations.generate import as_manifest
 from azkube.operations.importing.found import Found
 from azkube.operations.importing.from_terraform import from_terraform
 from azkube.operations.importing.manifest import manifest_of
+from azkube.operations.importing.terraform_state import read_state
 from tests.importing.states import (
     ADMINS,
     NETWORK,
@@ -123,15 +124,29 @@ def test_the_control_plane_says_all_that_a_default_would_change():
     assert not plane.keys() & {"sku", "nodeResourceGroupName", "dnsServiceIP", "identity"}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
+def test_a_state_that_powershell_saved_reads_the_same(tmp_path, encoding):
+    text = shown([*NETWORK, ("", CLUSTER, "this", {None: cluster()})])
+    (tmp_path / "state").write_bytes(f"{text}\r\n".encode(encoding))
+    assert from_terraform(read_state(str(tmp_path / "state")), ACCOUNT) == alone()
+
+
 def test_a_network_that_another_state_holds_still_passes_the_check():
     text = state_file([("", CLUSTER, "this", {None: cluster()})])
     assert errors_in(from_terraform(Source("state", text), ACCOUNT)) == []
 
 
+def test_a_service_range_that_no_manifest_can_say_is_left_to_azure():
+    network = {"service_cidr": "10.2.0.128/25", "dns_service_ip": "10.2.0.138"}
+    imported = alone(network_profile=[cluster()["network_profile"][0] | network])
+    assert errors_in(imported) == []
+    assert {"networkProfile.serviceCidr", "networkProfile.dnsServiceIP"} < {*imported.unexpressed}
+
+
 def test_a_minor_alone_asks_for_no_upgrade():
     imported = alone()
     assert spec(imported, "AzureManagedControlPlane", "shop")["version"] == "v1.33.4"
-    assert spec(imported, "MachinePool", "shop-default")["template"]["spec"]["version"] == "v1.33.0"
+    assert spec(imported, "MachinePool", "shop-default")["template"]["spec"]["version"] == "v1.33"
 
 
 def test_settings_with_secrets_are_named_and_never_shown():
@@ -157,6 +172,8 @@ def test_one_of_several_clusters_is_chosen_and_the_others_stay_in_terraform():
         ("", "it is empty"),
         (f'resource "x" "{SECRET}" {{}}', "line 1 is not JSON"),
         ("[" * 100_000, "cannot be read"),
+        (state_file(NETWORK)[:-1], "cut off"),
+        (state_file(NETWORK)[:150], "cut off"),
         ("[]", "not laid out"),
         ('{"version": 3, "backend": {}}', "which backend"),
         ('{"version": 4, "resources": [1]}', "not laid out"),
@@ -165,7 +182,7 @@ def test_one_of_several_clusters_is_chosen_and_the_others_stay_in_terraform():
         (state_file([("", CLUSTER, "a", {None: cluster("a_b")})]), "letters, digits and hyphens"),
         (state_file([("", CLUSTER, "a", {None: cluster(dns_prefix="\ud800")})]), "not as azurerm"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_bad_file_gets_a_clear_error(text, said):
     with pytest.raises(UserError) as raised:

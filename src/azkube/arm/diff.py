@@ -253,7 +253,8 @@ def _widened(wanted: Any, live: Any, earlier: list[Any], at: _At) -> bool:
 
     def parts(value: Any) -> set[str]:
         members = value.split(",") if isinstance(value, str) else value or ()
-        return {member.strip().lower() for member in members}
+        # A taint with no value may be written with or without its `=`.
+        return {member.strip().lower().replace("=:", ":") for member in members}
 
     given_up = {part for old in earlier for part in parts(old)} - parts(wanted)
     return parts(wanted) <= parts(live) and not given_up & parts(live)

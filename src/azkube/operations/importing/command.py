@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from azkube.api.errors import UserError
+from azkube.check.offline import check_offline
+from azkube.check.world import World
 from azkube.operations.account import Account
 from azkube.operations.audience import Audience
 from azkube.operations.generate import NO_ID, as_manifest
@@ -33,12 +35,24 @@ async def import_cluster(
         )
     if account.tenant == NO_ID:
         audience.note(f"no tenant is known, so the manifest says {NO_ID}: `az login`, or --tenant")
-    if as_manifest(imported.items).problems:
+    if imported.is_stopped:
+        audience.note(
+            "the cluster or a pool is stopped, so the node counts may not be those that it runs "
+            "with: start it, and import again"
+        )
+    if _fails_the_check(imported):
         audience.note(
             "a setting is missing or has a value that these kinds do not take, so the manifest "
             "needs an edit: `azkube check --offline -f FILE` shows where"
         )
     return imported
+
+
+def _fails_the_check(imported: Imported) -> bool:
+    manifest = as_manifest(imported.items)
+    return bool(manifest.problems) or any(
+        each.severity == "error" for each in check_offline(World(manifest), ())
+    )
 
 
 async def _from_azure(target: Target, account: Account, group: str, name: str) -> Imported:

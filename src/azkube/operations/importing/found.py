@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from azkube.api.base import Model
 from azkube.arm.ids import ResourceId
+from azkube.operations.importing.credentials import holds_secret, is_secret
 from azkube.store.protocol import Json
 
 CLUSTER_TYPE = "Microsoft.ContainerService/managedClusters"
@@ -21,13 +22,18 @@ class Found:
     """Each as in `agentPoolProfiles`: its properties and its name."""
     ranges: dict[ResourceId, list[str]] = field(default_factory=dict)
     """The address ranges of those networks and subnets that the source knows."""
+    companions: list[str] = field(default_factory=list)
+    """What belongs to the cluster but is a resource of its own, in words."""
+    secrets: Collection[str] = field(default=(), repr=False)
 
 
 class Settings:
     """A nested document whose values are taken out, so that none is dropped without a word."""
 
-    def __init__(self, document: Json) -> None:
+    def __init__(self, document: Json, secrets: Collection[str] = ()) -> None:
         self._document = document
+        self.secrets = secrets
+        self._withheld: list[str] = []
         self._taken: set[str] = set()
 
     def peek(self, path: str) -> Any:
@@ -41,6 +47,17 @@ class Settings:
         self._taken.add(path)
         value = self.peek(path)
         return None if value == usual else value
+
+    def take_harmless(self, path: str) -> dict[str, str]:
+        """A map of free text, without the entries that seem to hold a secret."""
+        harmless = {}
+        for key, given in (self.take(path) or {}).items():
+            if not is_secret(key, value := given or "", self.secrets):
+                harmless[key] = value
+            else:
+                name = "(name withheld)" if holds_secret(key, self.secrets) else key
+                self._withheld.append(f"{path}.{name}, which seems to hold a secret")
+        return harmless
 
     def take_as(self, path: str, model: type[Model]) -> Json | None:
         """A block that the manifest spells as ARM does, but for letter case and hyphens.
@@ -64,7 +81,7 @@ class Settings:
 
     def left(self, ignored: Collection[str], usual: Mapping[str, Any]) -> list[str]:
         """The paths of what is set and was not taken. Never values, which may be secrets."""
-        return list(self._left(self._document, "", {*self._taken, *ignored}, usual))
+        return [*self._left(self._document, "", {*self._taken, *ignored}, usual), *self._withheld]
 
     def _left(
         self, block: Json, at: str, done: set[str], usual: Mapping[str, Any]

@@ -10,19 +10,20 @@ from azkube.operations.account import Account
 from azkube.operations.importing import azurerm
 from azkube.operations.importing.found import Found
 from azkube.operations.importing.manifest import Imported, manifest_of
-from azkube.operations.importing.terraform_state import Instance, instances_in, letting_go
+from azkube.operations.importing.terraform_state import Instance, State, letting_go, state_in
 
 _CLUSTER = "azurerm_kubernetes_cluster"
 _POOL = "azurerm_kubernetes_cluster_node_pool"
+_COMPANIONS = ("azurerm_kubernetes_", "azapi_")
 _RANGES = {"azurerm_virtual_network": "address_space", "azurerm_subnet": "address_prefixes"}
 
 
 def from_terraform(
     source: Source, account: Account, group: str | None = None, name: str | None = None
 ) -> Imported:
-    instances = instances_in(source)
+    whole = state_in(source)
     try:
-        return _imported(_chosen(source.name, instances, group, name), instances, account)
+        return _imported(_chosen(source.name, whole.instances, group, name), whole, account)
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
         # The error's own text could quote a secret.
         raise UserError(
@@ -32,8 +33,8 @@ def from_terraform(
         ) from None
 
 
-def _imported(cluster: Instance, instances: Sequence[Instance], account: Account) -> Imported:
-    id = _id(cluster)
+def _imported(cluster: Instance, whole: State, account: Account) -> Imported:
+    id, instances = _id(cluster), whole.instances
     pools = [e for e in instances if e.type == _POOL and e.is_managed and _id(e).parent == id]
     state = azurerm.settings_of(cluster.attributes)
     pool_states = [
@@ -41,14 +42,27 @@ def _imported(cluster: Instance, instances: Sequence[Instance], account: Account
         *(azurerm.settings_of(pool.attributes) for pool in pools),
     ]
     arm_pools = [azurerm.arm_pool(each) for each in pool_states]
-    found = Found(id, azurerm.arm_cluster(state), arm_pools, _ranges(instances))
+    users = [each for each in instances if each.type != _POOL and _refers_to(id, each)]
+    companions = [each.address for each in users if each.type.startswith(_COMPANIONS)]
+    live = azurerm.arm_cluster(state)
+    found = Found(id, live, arm_pools, _ranges(instances), companions, whole.secrets)
     imported = manifest_of(found, account)
     json.dumps(imported.items, ensure_ascii=False).encode()  # Raises on half a surrogate pair.
     imported.unexpressed += azurerm.left_of(state)
     for each in pool_states:
         imported.unexpressed += [f"pool {each.peek('name')}: {p}" for p in azurerm.left_of(each)]
     imported.terraform = letting_go([cluster, *pools], instances)
+    if users:
+        imported.terraform += (
+            "\n\n# These stay in Terraform. Give them the cluster's id from a data source:"
+            + "".join(f"\n#   {block}" for block in dict.fromkeys(each.block for each in users))
+        )
     return imported
+
+
+def _refers_to(id: ResourceId, instance: Instance) -> bool:
+    texts = (value for key, value in instance.attributes.items() if key != "id")
+    return instance.is_managed and any(isinstance(each, str) and id == each for each in texts)
 
 
 def _chosen(

@@ -12,6 +12,7 @@ from azkube.operations.account import Account
 from azkube.operations.importing.found import Found, Settings, pruned
 from azkube.operations.importing.plane import cluster_network, left_of_plane, plane_spec
 from azkube.operations.importing.pool import left_of_pool, pool_spec
+from azkube.provider.aks.routes import field
 from azkube.provider.aks.versions import numbers
 from azkube.store.protocol import Json
 
@@ -23,12 +24,15 @@ class Imported:
     """Settings by name. They stay as they are in Azure."""
     terraform: str = ""
     """What makes Terraform let go of the cluster."""
+    is_stopped: bool = False
+    """The cluster, or one of its pools."""
 
 
 def manifest_of(found: Found, account: Account) -> Imported:
     name, group = _object_name(found.id), found.id.group or ""
     outer = {key: value for key, value in found.cluster.items() if key != "properties"}
-    live = Settings(outer | found.cluster["properties"])
+    properties = found.cluster["properties"]
+    live = Settings(outer | properties, found.secrets)
     pools = sorted(found.pools, key=lambda pool: (pool.get("mode") != "System", pool["name"]))
     subnet = next((ResourceId(p["vnetSubnetID"]) for p in pools if p.get("vnetSubnetID")), None)
     # No pool is newer than its control plane, so one may know the patch where that does not.
@@ -55,13 +59,14 @@ def manifest_of(found: Found, account: Account) -> Imported:
         _object("AzureClusterIdentity", name, _identity(account)),
     ]
     unexpressed = left_of_plane(live)
-    for pool in map(Settings, pools):
+    is_stopped = any(field(each, "powerState.code") == "Stopped" for each in (properties, *pools))
+    for pool in (Settings(each, found.secrets) for each in pools):
         spec = pool_spec(pool, subnet, _usual_max_pods(plane))
         pool_name = f"{name}-{spec['name']}"
         items.append(_object("MachinePool", pool_name, _machine_pool(pool, name, pool_name)))
         items.append(_object("AzureManagedMachinePool", pool_name, spec))
         unexpressed += [f"pool {spec['name']}: {path}" for path in left_of_pool(pool)]
-    return Imported(items, unexpressed)
+    return Imported(items, unexpressed + found.companions, is_stopped=is_stopped)
 
 
 def _object_name(id: ResourceId) -> str:
@@ -121,9 +126,9 @@ def _usual_max_pods(plane: Json) -> int:
 
 
 def _newest(*versions: str | None) -> str | None:
-    """These kinds need three numbers. A minor alone gets patch 0, which upgrades nothing."""
+    """A minor stays alone where no patch is known: it then matches whichever one runs."""
     newest = max(map(numbers, versions))
-    return "v" + ".".join(map(str, (*newest, 0)[:3])) if newest else None
+    return "v" + ".".join(map(str, newest)) if newest else None
 
 
 def _machine_pool(live: Settings, cluster: str, name: str) -> Json:

@@ -6,6 +6,7 @@ that AKS would not have chosen by itself.
 
 import base64
 import re
+from ipaddress import ip_network
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_ssh_public_key
@@ -14,6 +15,7 @@ from azkube.api.azure import managed_profiles as profiles
 from azkube.api.base import Model
 from azkube.api.defaults.aks import node_resource_group
 from azkube.api.defaults.azure_cluster import location_name
+from azkube.operations.importing.credentials import is_secret
 from azkube.operations.importing.found import Settings, own_tags, pruned
 from azkube.store.protocol import Json
 
@@ -40,6 +42,7 @@ _USUAL = {
     "storageProfile.fileCSIDriver.enabled": True,
     "storageProfile.snapshotController.enabled": True,
 }
+_DNS_HOST = 10
 _SECRET_NAME = re.compile(r"(password|secret|token|key|connection_?string)$", re.IGNORECASE)
 
 
@@ -52,7 +55,7 @@ def plane_spec(live: Settings, group: str, name: str) -> Json:
         "dnsPrefix": live.take("dnsPrefix", name),
         # The field cannot say Premium. Standard leaves such a cluster as it is.
         "sku": {"tier": live.take("sku.tier", "Free") and "Standard"},
-        "additionalTags": own_tags(live.take("tags")),
+        "additionalTags": own_tags(live.take_harmless("tags")),
         **_network(live),
         **_identity(live),
         "sshPublicKey": _ssh_key(live),
@@ -76,11 +79,21 @@ def cluster_network(live: Settings) -> Json:
         ("pods", "networkProfile.podCidr"),
         ("services", "networkProfile.serviceCidr"),
     ):
+        if part == "services" and not _holds_usual_dns(live.peek(path)):
+            continue
         if cidr := live.take(path):
             network[part] = {"cidrBlocks": [cidr]}
         if live.peek(f"{path}s") == [cidr]:
             live.take(f"{path}s")
     return network
+
+
+def _holds_usual_dns(services: str | None) -> bool:
+    """A manifest's DNS address ends in .10, so it cannot say a range that has no such address."""
+    if not services or ":" in services:
+        return True
+    network = ip_network(services, strict=False)
+    return network.network_address.packed[-1] == 0 and network.num_addresses > _DNS_HOST
 
 
 def left_of_plane(live: Settings) -> list[str]:
@@ -191,7 +204,10 @@ def _addons(live: Settings) -> list[Json]:
     addons = []
     for name, addon in sorted((live.peek("addonProfiles") or {}).items()):
         config = addon.get("config") or {}
-        if addon.get("enabled") and any(_SECRET_NAME.search(key) for key in config):
+        if addon.get("enabled") and any(
+            _SECRET_NAME.search(key) or is_secret(key, value or "", live.secrets)
+            for key, value in config.items()
+        ):
             continue
         live.take(f"addonProfiles.{name}")
         if addon.get("enabled"):

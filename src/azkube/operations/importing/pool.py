@@ -4,6 +4,7 @@ import re
 
 from azkube.api.azure.managed_pool import KubeletConfig, LinuxOsConfig, Sysctls
 from azkube.arm.ids import ResourceId
+from azkube.operations.importing.credentials import is_secret
 from azkube.operations.importing.found import Settings, own_tags, pruned
 from azkube.store.protocol import Json
 
@@ -26,7 +27,7 @@ _USUAL = {
 def pool_spec(live: Settings, subnet: ResourceId | None, usual_max_pods: int) -> Json:
     """`subnet` is the one that the control plane names."""
     price = live.take("spotMaxPrice", -1)
-    labels = live.take("nodeLabels") or {}
+    labels = live.take_harmless("nodeLabels")
     spec = {
         "name": live.take("name"),
         "mode": live.take("mode") or "User",
@@ -49,7 +50,7 @@ def pool_spec(live: Settings, subnet: ResourceId | None, usual_max_pods: int) ->
         "enableUltraSSD": live.take("enableUltraSSD", False),
         "nodeLabels": {k: v for k, v in labels.items() if not k.startswith(_SET_BY_AKS)},
         "taints": _taints(live),
-        "additionalTags": own_tags(live.take("tags")),
+        "additionalTags": own_tags(live.take_harmless("tags")),
         "kubeletConfig": live.take_as("kubeletConfig", KubeletConfig),
         "linuxOSConfig": _linux(live),
     }
@@ -78,7 +79,8 @@ def _subnet_name(live: Settings, usual: ResourceId | None) -> str | None:
 def _taints(live: Settings) -> list[Json]:
     texts = [text for text in live.peek("nodeTaints") or [] if not text.startswith(_SET_BY_AKS)]
     taints = [found.groupdict("") for text in texts if (found := _TAINT.fullmatch(text))]
-    if len(taints) != len(texts):
+    is_withheld = any(is_secret(each["key"], each["value"], live.secrets) for each in taints)
+    if is_withheld or len(taints) != len(texts):
         return []
     live.take("nodeTaints")
     return taints

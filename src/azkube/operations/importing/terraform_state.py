@@ -3,16 +3,20 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from azkube.api.errors import UserError
 from azkube.manifest.sources import Source, UnreadableSource, read_source
+from azkube.operations.importing.credentials import marked_secrets
 from azkube.store.protocol import Json
 
 HOW_TO_GET_ONE = "give the output of `terraform state pull` or of `terraform show -json`"
 _INSTANCE_KEY = r'\[(\d+|"(\\.|[^"\\])*")\]'
+
+# A state does not always mark what the provider's schema calls sensitive.
+_SENSITIVE = {"random_password": "result", "azurerm_key_vault_secret": "value"}
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,19 @@ class Instance:
     type: str
     is_managed: bool
     attributes: Json = field(repr=False)
+    marks: Any = field(repr=False)
+    """The shape of `attributes`, with true for what is sensitive."""
 
     @property
     def block(self) -> str:
         """The address without instance keys, which a `removed` block may not have."""
         return re.sub(_INSTANCE_KEY, "", self.address)
+
+
+@dataclass(frozen=True)
+class State:
+    instances: list[Instance]
+    secrets: frozenset[str] = field(repr=False)
 
 
 def read_state(name: str) -> Source:
@@ -41,25 +53,67 @@ def read_state(name: str) -> Source:
         raise UnreadableSource(error.file, error.cause or "", fix) from None
 
 
-def instances_in(source: Source) -> list[Instance]:
+def state_in(source: Source) -> State:
     what = f"{source.name} is not a Terraform state"
     try:
         document = json.loads(source.text)
     except json.JSONDecodeError as error:
-        cause = f"line {error.lineno} is not JSON" if source.text.strip() else "it is empty"
-        raise UserError(what, cause=cause, fix=HOW_TO_GET_ONE) from None
+        raise UserError(
+            what, cause=_why_not_json(source.text.strip(), error), fix=HOW_TO_GET_ONE
+        ) from None
     except (RecursionError, ValueError):
         raise UserError(what, cause="its JSON cannot be read", fix=HOW_TO_GET_ONE) from None
     try:
         if "format_version" in document:
             state = document.get("prior_state", document)  # A plan holds the state before it.
-            return list(_shown(state.get("values", {}).get("root_module", {})))
+            values = state.get("values", {})
+            named = [*values.get("outputs", {}).values(), *_variables(document)]
+            return _state(list(_shown(values.get("root_module", {}))), named)
         if document.get("version") == 4 and "resources" in document:
-            return list(_stored(document["resources"]))
-    except (AttributeError, KeyError, TypeError):
+            return _state(
+                list(_stored(document["resources"])), document.get("outputs", {}).values()
+            )
+    except (AttributeError, KeyError, TypeError, RecursionError):
         cause = "its resources are not laid out as Terraform writes them"
         raise UserError(what, cause=cause, fix=HOW_TO_GET_ONE) from None
     raise UserError(what, cause=_what_else(document), fix=HOW_TO_GET_ONE)
+
+
+def _why_not_json(text: str, error: json.JSONDecodeError) -> str:
+    if not text:
+        return "it is empty"
+    is_at_end = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
+    if text.startswith("{") and (is_at_end or not text.endswith("}")) and error.msg != "Extra data":
+        return f"it is cut off at line {error.lineno}"
+    return f"line {error.lineno} is not JSON"
+
+
+def _variables(plan: Json) -> Iterator[Json]:
+    declared = plan.get("configuration", {}).get("root_module", {}).get("variables", {})
+    for name, given in plan.get("variables", {}).items():
+        yield declared.get(name, {}) | given
+
+
+def _state(instances: list[Instance], named: Iterable[Json]) -> State:
+    """`named` are outputs and variables."""
+    marked = [(each.get("value"), each.get("sensitive")) for each in named]
+    for each in instances:
+        marked.append((each.attributes, each.marks))
+        marked.append((each.attributes.get(_SENSITIVE.get(each.type, "")), True))
+    return State(instances, frozenset(text for pair in marked for text in marked_secrets(*pair)))
+
+
+def _marks(paths: Any) -> Json:
+    """A state file lists paths of steps, where `show -json` has a mirror of the attributes."""
+    marks: Json = {}
+    for path in paths:
+        steps = [step["value"] for step in path]
+        *parents, last = (step["value"] if isinstance(step, dict) else step for step in steps)
+        block: Any = marks
+        for parent in parents:
+            block = {} if block.get(parent) is True else block.setdefault(parent, {})
+        block[last] = True
+    return marks
 
 
 def _what_else(document: Json) -> str:
@@ -79,14 +133,16 @@ def _stored(resources: Any) -> Iterator[Instance]:
             key = f"[{json.dumps(each['index_key'])}]" if "index_key" in each else ""
             if not each.get("deposed"):
                 attributes = {**each.get("attributes", {})}
-                yield Instance(block + key, resource["type"], is_managed, attributes)
+                marks = _marks(filter(None, each.get("sensitive_attributes") or ()))
+                yield Instance(block + key, resource["type"], is_managed, attributes, marks)
 
 
 def _shown(module: Json) -> Iterator[Instance]:
     for each in module.get("resources", []):
         if not each.get("deposed_key"):
             attributes = {**each.get("values", {})}
-            yield Instance(each["address"], each["type"], each["mode"] == "managed", attributes)
+            is_managed, marks = each["mode"] == "managed", each.get("sensitive_values")
+            yield Instance(each["address"], each["type"], is_managed, attributes, marks)
     for child in module.get("child_modules", []):
         yield from _shown(child)
 
