@@ -106,7 +106,11 @@ async def retirement(session: Session, key: Key, name: str) -> str | None:
         running = versions.running(pool["properties"]) if pool else ""
         if not running or not listed or versions.is_offered(running, listed):
             return None
-        way = await offer.way_up(azure.client, id, key.name)
+        plane = versions.running(live.get("properties", {}))
+        if versions.is_offered(plane, listed):
+            way = versions.way_up(key.name, [plane])  # Only the pool is behind.
+        else:
+            way = await offer.way_up(azure.client, id, key.name)
     except ArmError:
         return None  # A warning that cannot be had must not stop the scaling.
     return f"pool {name} runs Kubernetes {running}, which AKS has retired, and stays on it; {way}"
