@@ -16,9 +16,9 @@ def embedded(version, kind, name, spec, policy=None):
     return {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}
 
 
-def manifest(pools, *, version=None, policy=None, detached=(), group=kubenet.GROUP, **cluster):
+def manifest(pools, *, version=None, policy=None, detached=(), network=(), **cluster):
     """The cluster that `kubenet.build` makes, with `pools` by their names."""
-    name, objects = kubenet.NAME, []
+    name, group, objects = kubenet.NAME, kubenet.GROUP, []
 
     def add(api, kind, name, spec):
         objects.append({"apiVersion": api, "kind": kind, "metadata": {"name": name}, "spec": spec})
@@ -26,6 +26,7 @@ def manifest(pools, *, version=None, policy=None, detached=(), group=kubenet.GRO
 
     place = {"location": "eastus"}
     resources = [embedded("resources.azure.com/v1api20200601", "ResourceGroup", group, place)]
+    resources += network
     refs = {
         "infrastructureRef": add(INFRA, "AzureASOManagedCluster", name, {"resources": resources})
     }
@@ -126,3 +127,33 @@ def test_a_cluster_is_checked_adopted_orphaned_and_detached(azkube):
     assert azkube.items("clusters") == []
     assert not [each for each in azkube.writes() if each["method"] == "DELETE"]
     assert not kubenet.aks(azkube.arm, "GET", cluster)[2].get("tags")
+
+
+def test_a_pool_moves_to_an_embedded_subnet_that_outlives_the_cluster(azkube):
+    api, owner = "network.azure.com/v1api20201101", {"owner": {"name": "net"}}
+    space = {"addressSpace": {"addressPrefixes": ["10.1.0.0/16"]}, "location": "eastus"}
+    kind = "VirtualNetworksSubnet"
+    network = [
+        embedded(api, "VirtualNetwork", "net", space | {"owner": {"name": kubenet.GROUP}}),
+        embedded(api, kind, "a", owner | {"addressPrefix": "10.1.0.0/22"}),
+        embedded(api, kind, "b", owner | {"addressPrefix": "10.1.4.0/22"}, "detach-on-delete"),
+    ]
+
+    def apply(subnet, status=0, **fields):
+        main = {"mode": "System", "vnetSubnetReference": {"kind": kind, "name": subnet}} | fields
+        return azkube(*APPLY, input=manifest({"main": main}, network=network), status=status)
+
+    apply("a")
+    apply("b")
+    ((name, held),) = live_pools(azkube).items()
+    assert (name, held["vnetSubnetID"].rpartition("/")[2]) == ("main", "b")
+
+    before = len(azkube.writes())
+    apply("b", azureName="next")
+    assert pool_writes(azkube, before) == [("PUT", "next"), ("DELETE", "main")]
+    assert "System" in apply("b", 1, azureName="next", mode="User").stderr
+
+    azkube("delete", kubenet.NAME, "--yes", "--timeout", "60s")
+    vnet = azkube.arm.get(held["vnetSubnetID"].partition("/subnets/")[0])
+    assert [each["name"] for each in vnet["properties"]["subnets"]] == ["b"]
+    assert kubenet.aks(azkube.arm, "GET", cluster_id(azkube))[0] == 404

@@ -181,7 +181,7 @@ async def _begin(
 async def _keep(obj: Holder, ctx: Context, work: Work, kept: list[Kept]) -> None:
     for each in kept:
         await disown(work, each)
-        ctx.notify(obj, f"kept {each.id}: {each.why}")
+        ctx.notify_kept(obj, each.id, each.why)
 
 
 @asynccontextmanager
