@@ -3,7 +3,16 @@
 import base64
 
 from azkube.api.errors import UserError
-from azkube.manifest.flavors.default import AZURE, CORE, Json, documents, own_identity, ref
+from azkube.manifest.flavors.default import (
+    AZURE,
+    CORE,
+    Json,
+    documents,
+    machine_pool,
+    own_identity,
+    placement,
+    ref,
+)
 from azkube.manifest.flavors.settings import Settings
 
 
@@ -20,12 +29,15 @@ def aks(settings: Settings) -> list[Json]:
         "infrastructureRef": ref(AZURE, "AzureManagedCluster", name),
     }
     nodes = {"name": "pool0", "mode": "System", "sku": settings.node_type}
+    workers = machine_pool(
+        settings, {"dataSecretName": ""}, ref(AZURE, "AzureManagedMachinePool", pool)
+    )
     return documents(
         (CORE, "Cluster", name, cluster),
         (AZURE, "AzureManagedCluster", name, {}),
         (AZURE, "AzureManagedControlPlane", name, _control_plane(settings)),
         (AZURE, "AzureClusterIdentity", name, own_identity(settings)),
-        (CORE, "MachinePool", pool, _pool(settings, pool)),
+        (CORE, "MachinePool", pool, workers),
         (AZURE, "AzureManagedMachinePool", pool, nodes),
     )
 
@@ -34,13 +46,7 @@ def _control_plane(settings: Settings) -> Json:
     spec: Json = {
         "subscriptionID": settings.subscription,
         "resourceGroupName": settings.resource_group,
-        "location": settings.location,
-        "azureEnvironment": settings.cloud,
-        "identityRef": {
-            "apiVersion": f"{AZURE}/v1beta1",
-            "kind": "AzureClusterIdentity",
-            "name": settings.name,
-        },
+        **placement(settings),
         "version": settings.version,
         "networkPlugin": "azure",
         "networkPluginMode": "overlay",
@@ -49,18 +55,3 @@ def _control_plane(settings: Settings) -> Json:
     if settings.ssh_key:
         spec["sshPublicKey"] = base64.b64encode(settings.ssh_key.encode()).decode()
     return spec
-
-
-def _pool(settings: Settings, name: str) -> Json:
-    return {
-        "clusterName": settings.name,
-        "replicas": settings.node_count,
-        "template": {
-            "spec": {
-                "clusterName": settings.name,
-                "version": settings.version,
-                "bootstrap": {"dataSecretName": ""},
-                "infrastructureRef": ref(AZURE, "AzureManagedMachinePool", name),
-            }
-        },
-    }

@@ -63,6 +63,34 @@ def ref(group: str, kind: str, name: str) -> Json:
     return {"apiGroup": group, "kind": kind, "name": name}
 
 
+def placement(settings: Settings) -> Json:
+    """Where a cluster is made, and as whom."""
+    return {
+        "location": settings.location,
+        "azureEnvironment": settings.cloud,
+        "identityRef": {
+            "apiVersion": f"{AZURE}/v1beta1",
+            "kind": "AzureClusterIdentity",
+            "name": settings.name,
+        },
+    }
+
+
+def machine_pool(settings: Settings, bootstrap: Json, infrastructure: Json) -> Json:
+    return {
+        "clusterName": settings.name,
+        "replicas": settings.node_count,
+        "template": {
+            "spec": {
+                "clusterName": settings.name,
+                "version": settings.version,
+                "bootstrap": bootstrap,
+                "infrastructureRef": infrastructure,
+            }
+        },
+    }
+
+
 def _cluster(settings: Settings, plane: str) -> Json:
     return {
         "clusterNetwork": {
@@ -78,13 +106,7 @@ def _azure_cluster(settings: Settings) -> Json:
     return {
         "subscriptionID": settings.subscription,
         "resourceGroup": settings.resource_group,
-        "location": settings.location,
-        "azureEnvironment": settings.cloud,
-        "identityRef": {
-            "apiVersion": f"{AZURE}/v1beta1",
-            "kind": "AzureClusterIdentity",
-            "name": settings.name,
-        },
+        **placement(settings),
         "networkSpec": {
             # The usual 10.0.0.0/8 would swallow the service range and forbid most peerings.
             "vnet": {"name": f"{settings.name}-vnet", "cidrBlocks": ["10.0.0.0/16"]},

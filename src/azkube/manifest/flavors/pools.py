@@ -7,6 +7,7 @@ from azkube.manifest.flavors.default import (
     Json,
     cluster_with,
     machine,
+    machine_pool,
     ref,
     worker_bootstrap,
 )
@@ -26,18 +27,8 @@ def spot(settings: Settings) -> list[Json]:
 
 def _with_pool(settings: Settings, instance: Json) -> list[Json]:
     name = f"{settings.name}-mp-0"
-    pool = {
-        "clusterName": settings.name,
-        "replicas": settings.node_count,
-        "template": {
-            "spec": {
-                "clusterName": settings.name,
-                "version": settings.version,
-                "bootstrap": {"configRef": ref(BOOTSTRAP, "KubeadmConfig", name)},
-                "infrastructureRef": ref(AZURE, "AzureMachinePool", name),
-            }
-        },
-    }
+    bootstrap = {"configRef": ref(BOOTSTRAP, "KubeadmConfig", name)}
+    pool = machine_pool(settings, bootstrap, ref(AZURE, "AzureMachinePool", name))
     scale_set = {"location": settings.location, "template": instance}
     return cluster_with(
         settings,
