@@ -1,5 +1,6 @@
 """Keys, certificates and the kubeconfig, checked with openssl and the real kubeadm."""
 
+import base64
 import hashlib
 import subprocess
 import warnings
@@ -77,6 +78,19 @@ def test_a_supplied_pair_that_is_unsound_is_refused(key_pairs, purpose):
     ]:
         with pytest.raises(UserError, match=cause):
             pki.check_key_pair(purpose, pair)
+
+
+def test_an_rsa_key_with_any_number_damaged_is_refused():
+    sound = pki.new_key_pair("ca", NOW)
+    first, *lines, last = sound.key.splitlines()
+    der = base64.b64decode("".join(lines))
+    # One byte in each of n, d, p, q, the two exponents and the coefficient.
+    for at in (100, 400, -600, -460, -330, -200, -60):
+        damaged = bytearray(der)
+        damaged[at] ^= 1
+        key = f"{first}\n{base64.encodebytes(damaged).decode()}{last}\n"
+        with pytest.raises(UserError, match="damaged RSA key"):
+            pki.check_key_pair("ca", pki.KeyPair(sound.certificate, key))
 
 
 def test_the_kubeconfig_has_upstreams_names_and_lasts_a_year(key_pairs):

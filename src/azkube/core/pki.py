@@ -162,12 +162,28 @@ def _key_text(key: PrivateKey) -> str:
 
 def _load_key(text: str) -> PrivateKey:
     try:
-        key = load_pem_private_key(text.encode(), None)
+        key = load_pem_private_key(text.encode(), None, unsafe_skip_rsa_key_validation=True)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         raise _invalid("tls.key is not an unencrypted private key in PEM form") from None
     if not isinstance(key, PrivateKey):
         raise _invalid("tls.key is neither an RSA nor an ECDSA key")
+    if isinstance(key, rsa.RSAPrivateKey) and not _is_consistent(key.private_numbers()):
+        raise _invalid("tls.key is a damaged RSA key")
     return key
+
+
+def _is_consistent(key: rsa.RSAPrivateNumbers) -> bool:
+    """OpenSSL's check but for the proof of the primes, which costs as much as a new key."""
+    p, q, public = key.p, key.q, key.public_numbers
+    return (
+        min(p, q) > 2
+        and p * q == public.n
+        and public.n % 2 == 1
+        and public.e * key.d % (p - 1) == public.e * key.d % (q - 1) == 1
+        and (key.dmp1, key.dmq1) == (key.d % (p - 1), key.d % (q - 1))
+        and key.iqmp < p
+        and key.iqmp * q % p == 1
+    )
 
 
 def _certificates(text: str) -> list[x509.Certificate]:

@@ -129,7 +129,10 @@ def _tls(cluster: dict[str, str], user: dict[str, str]) -> ssl.SSLContext:
         # ssl reads keys only from files. Encrypt it with a password that stays in memory, so
         # that not even kill -9 can leave a usable key on disk.
         password = secrets.token_hex(32).encode()
-        key = serialization.load_pem_private_key(base64.b64decode(user["client-key-data"]), None)
+        # It is only written out again, so the slow proof of its primes would protect nothing.
+        key = serialization.load_pem_private_key(
+            base64.b64decode(user["client-key-data"]), None, unsafe_skip_rsa_key_validation=True
+        )
         sealed = key.private_bytes(
             serialization.Encoding.PEM,
             serialization.PrivateFormat.PKCS8,
