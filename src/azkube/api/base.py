@@ -12,6 +12,7 @@ from pydantic_core import CoreSchema, core_schema
 
 Json = dict[str, Any]
 _FROM_JSON = object()
+_SCALARS = frozenset({str, int, bool, float, type(None)})
 
 _INITIALISMS = {
     word.lower(): word
@@ -50,7 +51,7 @@ def _no_entries() -> Json:
 def part(model: type["Model"]) -> Any:
     """A sub-object for which absent and empty mean the same."""
     # Calling the class would build a validator for each sub-model, which slows start-up.
-    return Field(default_factory=lambda: _copy(_blank(model)))
+    return Field(default_factory=lambda: _blank(model).__deepcopy__())
 
 
 class Model(BaseModel):
@@ -92,28 +93,45 @@ class Model(BaseModel):
         data = {}
         values = self.__dict__
         for attribute, name, omit_empty in _layout(type(self)):
-            if (value := values[attribute]) is not None:
+            value = values[attribute]
+            if value is None or (omit_empty and not value):
+                continue
+            if type(value) not in _SCALARS:
                 value = _plain(value)
-                if value or not omit_empty:
-                    data[name] = value
+            if value or not omit_empty:
+                data[name] = value
         return data
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         """Models are trees of JSON values, so they need none of `copy.deepcopy`'s bookkeeping."""
-        copy = self.__copy__()
-        values = copy.__dict__
+        copy = object.__new__(type(self))
+        values = self.__dict__.copy()
         for attribute, value in values.items():
-            if value is not None and type(value) is not str:
+            if type(value) not in _SCALARS:
                 values[attribute] = _copy(value)
+        put = object.__setattr__
+        put(copy, "__dict__", values)
+        put(copy, "__pydantic_fields_set__", self.__pydantic_fields_set__.copy())
+        put(copy, "__pydantic_extra__", _copy(self.__pydantic_extra__))
+        put(copy, "__pydantic_private__", _copy(self.__pydantic_private__))
         return copy
 
 
 def _copy(value: Any) -> Any:
+    kind: type = type(value)
+    if kind in _SCALARS:
+        return value
     if isinstance(value, list):
-        return [_copy(item) for item in value]
+        return [_copy(item) for item in value] if value else []
     if isinstance(value, dict):
-        return {key: _copy(item) for key, item in value.items()}
-    return value.__deepcopy__() if isinstance(value, Model) else value
+        return {key: _copy(item) for key, item in value.items()} if value else {}
+    return value.__deepcopy__() if _is_model(kind) else value
+
+
+@cache
+def _is_model(kind: type) -> bool:
+    """Remembered, since `isinstance` goes through pydantic's metaclass, which is slow."""
+    return issubclass(kind, Model)
 
 
 @cache
@@ -130,13 +148,14 @@ def _layout(model: type[Model]) -> list[tuple[str, str, bool]]:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, str | int):
+    kind: type = type(value)
+    if kind in _SCALARS:
         return value
     if isinstance(value, list):
         return [_plain(item) for item in value]
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
-    return value.to_json() if isinstance(value, Model) else value
+    return value.to_json() if _is_model(kind) else value
 
 
 class OwnerReference(Model):

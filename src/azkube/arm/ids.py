@@ -1,5 +1,6 @@
 """Azure resource ids. Replies change their letter case, so they compare without it."""
 
+from functools import lru_cache
 from urllib.parse import quote
 
 GROUP_TYPE = "Microsoft.Resources/resourceGroups"
@@ -16,18 +17,8 @@ class ResourceId(str):
     __slots__ = ()
 
     def __new__(cls, text: str) -> "ResourceId":
-        parts = text.strip("/").split("/")
-        if (
-            parts[0].lower() != "subscriptions"
-            or len(parts) % 2
-            or any(part in ("", ".", "..") for part in parts)
-            or parts[-2].lower() == "providers"
-        ):
-            raise ValueError(
-                f"{text!r} is not an Azure resource id, which has the form "
-                "/subscriptions/ID/resourceGroups/GROUP/providers/NAMESPACE/TYPE/NAME"
-            )
-        return super().__new__(cls, "/" + "/".join(parts))
+        # As a plain string, or the cache would take one spelling for another.
+        return super().__new__(cls, _checked(str(text)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, str) and self.lower() == other.lower()
@@ -124,6 +115,22 @@ class ResourceId(str):
         if self.group:
             parts[4] = parts[4].lower()
         return ResourceId("/".join(parts))
+
+
+@lru_cache(maxsize=8192)
+def _checked(text: str) -> str:
+    parts = text.strip("/").split("/")
+    if (
+        parts[0].lower() != "subscriptions"
+        or len(parts) % 2
+        or any(part in ("", ".", "..") for part in parts)
+        or parts[-2].lower() == "providers"
+    ):
+        raise ValueError(
+            f"{text!r} is not an Azure resource id, which has the form "
+            "/subscriptions/ID/resourceGroups/GROUP/providers/NAMESPACE/TYPE/NAME"
+        )
+    return "/" + "/".join(parts)
 
 
 def _segment(name: str) -> str:

@@ -66,6 +66,7 @@ class Cache:
         self.by_pool: defaultdict[PoolListing, set[Key]] = defaultdict(set)
         self.listeners: list[Callable[[Change], None]] = []
         self._models: dict[Key, Object] = {}
+        self._written: dict[Key, tuple[type[Object], Json]] = {}
         self._version = 0
 
     async def load(self) -> None:
@@ -91,6 +92,7 @@ class Cache:
         if _version_of(old) == _version_of(new):
             return
         self._models.pop(key, None)
+        self._written.pop(key, None)
         if old is not None:
             del self.bodies[key]
             self.by_kind[key.kind].discard(key)
@@ -119,6 +121,14 @@ class Cache:
                 model = self._models[key] = kind.from_json(self.bodies[key])
             models.append(model)
         return models
+
+    def own_copy(self, kind: type[T], key: Key) -> tuple[T, Json]:
+        """A new model, and the shared JSON that it gives for as long as it is unchanged."""
+        obj = kind.from_json(self.bodies[key])
+        written = self._written.get(key)
+        if written is None or written[0] is not kind:
+            written = self._written[key] = (kind, obj.to_json())
+        return obj, written[1]
 
 
 def _version_of(body: Json | None) -> int:
