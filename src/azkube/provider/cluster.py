@@ -45,7 +45,10 @@ class ClusterController:
         work = Work(obj, ctx, azure, scope.owner)
         with explained(scope, obj):
             await _require_group(scope, work)
-            resources = await wanted_by_cluster(scope, azure, ctx.objects)
+            resources = await wanted_by_cluster(scope, azure, ctx.objects.for_specs())
+            if work.ledger.entries.keys() - {each.id for each in resources}:
+                # What was dropped may be free to go after any step of a machine or a pool.
+                resources = await wanted_by_cluster(scope, azure, ctx.objects)
             # Kept with the ledger, so that another default never sends a deletion elsewhere.
             obj.spec.subscription_id = scope.subscription
             converged = await self.recent.converge(obj, ctx, work, resources)
@@ -85,7 +88,7 @@ class ClusterController:
             for kept in destroyed.kept:
                 await disown(work, kept)
         for kept in (*volumes, *destroyed.kept):
-            ctx.notify(obj, f"kept {kept.id}: {kept.why}")
+            ctx.notify_kept(obj, kept.id, kept.why)
         return Done()
 
 

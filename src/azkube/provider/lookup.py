@@ -65,7 +65,7 @@ def identity_users(cluster: Cluster, objects: Objects) -> list[Blueprint]:
             found.append((template, control_plane))
     for machine, azure_machine in machines_of(cluster, objects):
         found.append((azure_machine, labels.CONTROL_PLANE in machine.metadata.labels))
-    # Every write to any pool brings us here, so only one of those that name the same is read.
+    # Every edit of any pool brings us here, so only one of those that name the same is read.
     by_identities = {
         tuple(each.provider_id for each in azure_pool.spec.user_assigned_identities): azure_pool
         for _, azure_pool in pools_of(cluster, objects)

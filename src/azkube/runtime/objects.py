@@ -30,7 +30,14 @@ class Listing:
     cluster: str | None
 
 
-Read = Key | Listing | PoolListing
+@dataclass(frozen=True)
+class SpecsOf:
+    """A read that depends only on which objects there are, and on their labels and specs."""
+
+    read: "Read"
+
+
+Read = Key | Listing | PoolListing | SpecsOf
 
 
 def key_of(obj: Object) -> Key:
@@ -87,15 +94,18 @@ class Objects:
             store.restore(obj.to_json() for obj in objects)
             yield await cls.open(store)
 
+    def for_specs(self) -> "Objects":
+        """The same objects, for a reader whom no change of a status or an annotation concerns."""
+        return Objects(self.cache, self._reader, lambda read: self._on_read(SpecsOf(read)))
+
     def get(self, kind: type[T], namespace: str, name: str) -> T | None:
         """Your own copy, to change and `save`."""
         key = Key(kind.KIND, namespace, name)
         self._on_read(key)
-        body = self.cache.bodies.get(key)
-        if body is None:
+        if key not in self.cache.bodies:
             return None
-        obj = kind.from_json(body)
-        self._remember(obj, obj.to_json())
+        obj, as_read = self.cache.own_copy(kind, key)
+        self._remember(obj, as_read)
         return obj
 
     def peek(self, kind: type[T], namespace: str, name: str) -> T | None:

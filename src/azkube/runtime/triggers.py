@@ -8,10 +8,11 @@ Cluster, whose counters move with every machine.
 from collections import defaultdict
 
 from azkube.runtime.cache import Change, cluster_key, pool_listing
-from azkube.runtime.objects import Listing, Read
+from azkube.runtime.objects import Listing, Read, SpecsOf
 from azkube.store.protocol import Json, Key
 
 _CONTRACT_STATUS = ("initialization", "ready", "dataSecretName", "failureDomains", "version")
+_SPEC_METADATA = ("uid", "generation", "labels", "ownerReferences", "deletionTimestamp")
 
 
 class Triggers:
@@ -32,6 +33,9 @@ class Triggers:
     def concerned(self, change: Change) -> set[Key]:
         key = change.key
         keys = {key}
+        changes_spec = _spec(change.old) != _spec(change.new)
+        if changes_spec:
+            keys.update(self._readers.get(SpecsOf(key), ()))
         for body in filter(None, (change.old, change.new)):
             for owner in body["metadata"].get("ownerReferences", []):
                 keys.add(Key(owner["kind"], key.namespace, owner["name"]))
@@ -40,11 +44,17 @@ class Triggers:
                 listings.append(Listing(key.kind, *cluster))
             for listing in filter(None, (*listings, pool_listing(body))):
                 keys.update(self._readers.get(listing, ()))
+                if changes_spec:
+                    keys.update(self._readers.get(SpecsOf(listing), ()))
         if key in self._readers and _contract(change.old) != _contract(change.new):
             keys.update(self._readers[key])
         if change.author is not None:
             keys.discard(change.author)
         return keys
+
+
+def _spec(body: Json | None) -> list[object] | None:
+    return None if body is None else [body["metadata"].get(field) for field in _SPEC_METADATA]
 
 
 def _contract(body: Json | None) -> Json | None:
