@@ -1,5 +1,6 @@
 """What every test gets: no network beyond loopback, none of the person's accounts or clusters."""
 
+import gc
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ PERSONAL_NAMES = {"KUBECONFIG", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PR
 
 
 def pytest_configure():
+    gc.set_threshold(50_000)  # Each collection walks every test and every module.
     # A background job ignores Ctrl-C, and so would every program that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # A worker of pytest-xdist is a subprocess, and has the guard already.
@@ -23,6 +25,10 @@ def pytest_configure():
     for name in list(os.environ):
         if name.upper() in PERSONAL_NAMES or name.startswith(PERSONAL_PREFIXES):
             del os.environ[name]
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -76,7 +76,7 @@ async def test_az_login_and_the_real_helm_build_a_cluster_and_delete_it(azure, m
     async with chart_server(azure.folder, names) as server:
         manifest.objects += [chart(name, server.host) for name in names]
         arguments = ["apply", "-f", "-", "--yes", "--no-addons", "--timeout", "3m"]
-        result = await asyncio.to_thread(azure.run, *arguments, input=manifest.text)
+        result = await asyncio.to_thread(azure.run, *arguments, input=manifest.text, cold=True)
 
     assert result.stdout == "Cluster demo is Ready.\n"
     assert {f"/{name}.tgz" for name in names} <= {request.path for request in server.requests}

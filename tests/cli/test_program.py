@@ -16,7 +16,7 @@ def imported_by(azkube, *args):
 
 
 def test_the_version_is_printed(azkube):
-    assert azkube.run("--version").stdout == f"azkube {__version__}\n"
+    assert azkube.run("--version", cold=True).stdout == f"azkube {__version__}\n"
     for args in (["-o", "json", "--version"], ["--version", "-o", "json"]):
         assert azkube.run(*args).json() == {"version": __version__}
 
@@ -72,7 +72,7 @@ def test_help_and_get_import_no_heavy_library(azkube):
     for_help = imported_by(azkube, "--help")
     assert "typer" in for_help
     assert not for_help & (heavy | {"pydantic", "yaml", "asyncio"})
-    assert not imported_by(azkube, "get") & heavy
+    assert not imported_by(azkube, "get") & (heavy | {"asyncio", "yaml"})
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.warm import WarmProcess
+from tests.support.warm import LANG, WarmProcess
 
 PROGRAM = str(Path(sys.executable).with_name("azkube"))
 SPEED = 1000
@@ -48,6 +48,13 @@ def _judged(process, output, errors, status, faulty):
     return Result(process.args, process.returncode, output, errors)
 
 
+def _is_read_at_start(variable):
+    name, value = variable
+    if name == "PYTHONPATH":
+        return value != os.environ.get(name)
+    return name.startswith(("PYTHON", "LC_")) or (name == "LANG" and value != LANG)
+
+
 class Azkube:
     """`run` is the bare program. Calling the object adds `--sandbox`, started at test speed."""
 
@@ -61,16 +68,24 @@ class Azkube:
         self.env = {
             "PATH": str(self.folder / "bin"),
             "HOME": str(self.folder),
-            "LANG": "C.UTF-8",
+            "LANG": LANG,
             "AZKUBE_HOME": str(self.home),
             "AZKUBE_SANDBOX_HOME": str(self.sandbox_home),
         } | {name: os.environ[name] for name in ("PYTHONPATH", "TMPDIR") if name in os.environ}
 
-    def run(self, *args, env=None, input="", status=0, faulty=False):
-        """Run to the end and require that exit status (None accepts any), and no sign of a bug."""
+    def run(self, *args, env=None, input="", status=0, faulty=False, cold=False):
+        """Run to the end and require that exit status (None accepts any), and no sign of a bug.
+
+        `cold` starts a new interpreter, as does a variable that only a new one would read.
+        """
+        variables = self.env | (env or {})
+        if not cold and not any(map(_is_read_at_start, variables.items())):
+            argv = ["azkube", *map(str, args)]
+            process = WarmProcess("azkube.cli", argv, variables, self.folder, input)
+            return _judged(process, *process.communicate(), status, faulty)
         done = subprocess.run(
             [PROGRAM, *map(str, args)],
-            env=self.env | (env or {}),
+            env=variables,
             cwd=self.folder,
             input=input,
             capture_output=True,

@@ -14,18 +14,42 @@ from importlib import import_module
 
 os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
 
+# Libraries that are first imported in the middle of a command.
+LATE = (
+    "_strptime",
+    "azure.core.pipeline.transport._aiohttp",
+    "azure.core.rest._aiohttp",
+    "concurrent.futures.thread",
+    "cryptography.hazmat.backends.openssl",
+    "difflib",
+    "encodings.idna",
+    "pydantic.type_adapter",
+    "typer._adapters",
+    "typer._click.decorators",
+)
+
+
+def descendants(base):
+    for each in base.__subclasses__():
+        yield each
+        yield from descendants(each)
+
 
 def warm_up():
+    gc.disable()
     import azkube
-    from azkube.api.kinds import KINDS
+    from azkube.api.base import Model
 
-    for module in pkgutil.walk_packages(azkube.__path__, "azkube."):
-        with suppress(Exception):  # It fails again, and is shown, in a command that needs it.
-            import_module(module.name)
-    for kind in KINDS:
-        if kind.runs:
-            kind.model().model_rebuild(force=True)
+    own = [module.name for module in pkgutil.walk_packages(azkube.__path__, "azkube.")]
+    # What fails here fails again, and is shown, in a command that needs it.
+    for name in (*own, *LATE):
+        with suppress(Exception):
+            import_module(name)
+    for model in set(descendants(Model)):
+        with suppress(Exception):
+            model.model_rebuild()
     gc.freeze()
+    gc.enable()
 
 
 def run_child(connection):

@@ -58,9 +58,13 @@ def of_type(azkube, kind):
 
 def wait_until(holds, seconds=120):
     deadline = time.monotonic() + seconds
-    while not holds():
+    while True:
+        began = time.thread_time()
+        if holds():
+            return
         assert time.monotonic() < deadline, "what was awaited did not happen"
-        time.sleep(0.01)
+        # A costly look would otherwise take the processor from what it waits for.
+        time.sleep(min(max(0.01, 10 * (time.thread_time() - began)), 0.2))
 
 
 def interrupt(azkube, process, signal, writes):

@@ -16,6 +16,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+LANG = "C.UTF-8"
 _starting = threading.Lock()
 
 
@@ -29,7 +30,7 @@ def _server():
         script = Path(__file__).with_name("fork_server.py")
         process = subprocess.Popen(
             [sys.executable, "-P", script, str(listener.fileno())],
-            env={"LANG": "C.UTF-8"},
+            env={"LANG": LANG},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
