@@ -118,8 +118,8 @@ def test_r17_a_pool_made_anew_keeps_its_version_and_what_the_manifest_cannot_say
 def test_what_cannot_change_or_be_honoured_is_refused_by_name():
     with pytest.raises(ImmutableChange, match="maxPods"):
         difference(pool(maxPods=50), live(maxPods=30))
-    (refusal,) = refused_fields(pool(asoManagedClustersAgentPoolPatches=["{}"]).managed)
-    assert refusal.path == "spec.asoManagedClustersAgentPoolPatches"
+    (refusal,) = refused_fields(pool(asoManagedClustersAgentPoolPatches=["[]"]).managed)
+    assert refusal.path == "spec.asoManagedClustersAgentPoolPatches[0]"
 
 
 def test_sysctls_are_spelled_as_arm_has_them():

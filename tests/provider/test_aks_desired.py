@@ -101,8 +101,9 @@ def test_a_cluster_built_elsewhere_keeps_its_principal_and_its_network():
 
 def test_the_oidc_issuer_can_be_turned_on_but_not_off():
     assert decision(scope_of(oidcIssuerProfile={"enabled": True}), running()).change
+    off = scope_of(oidcIssuerProfile={"enabled": False})
     with pytest.raises(ImmutableChange, match="from true to false") as refusal:
-        decision(scope_of(), running(oidcIssuerProfile={"enabled": True}))
+        decision(off, running(oidcIssuerProfile={"enabled": True}))
     assert refusal.value.field == "AzureManagedControlPlane/demo spec.oidcIssuerProfile.enabled"
 
 
@@ -142,9 +143,9 @@ def test_a_private_cluster_without_a_public_name_is_reached_by_its_private_one()
 
 
 def test_what_cannot_be_done_is_refused_by_name():
-    plane = scope_of(asoManagedClusterPatches=["{}"], sshPublicKey="no", resourceGroupName="a/b")
+    plane = scope_of(asoManagedClusterPatches=["[]"], sshPublicKey="no", resourceGroupName="a/b")
     assert {each.path for each in refused_fields(plane.plane)} >= {
-        "spec.asoManagedClusterPatches",
+        "spec.asoManagedClusterPatches[0]",
         "spec.sshPublicKey",
         "spec.resourceGroupName",
     }

@@ -20,6 +20,7 @@ _READ_ONLY = {
         resourceNavigationLinks serviceAssociationLinks""",
     "delegations": "actions",
     "virtualnetworkpeerings": "routeServiceVips remoteVirtualNetworkEncryption",
+    "privateendpoints": "networkInterfaces",
     "publicipaddresses": "ipConfiguration",
     "frontendipconfigurations": "loadBalancingRules outboundRules inboundNatRules inboundNatPools",
     "backendaddresspools": """backendIPConfigurations loadBalancingRules outboundRule outboundRules

@@ -24,6 +24,7 @@ _LABELS = {
     "addressPrefixes": "ranges",
     "addressPrefix": "range",
     "networkSecurityGroup.id": "security group",
+    "properties.subnet.id": "subnet",
     "routeTable.id": "routes",
     "natGateway.id": "NAT gateway",
     "publicIpAddresses": "addresses",
@@ -55,7 +56,8 @@ def highlights(change: Change) -> Iterator[str]:
     if "properties.roleDefinitionId" in fields:
         facts.append(f"on {change.id.scope}")
     for configuration in fields.get("properties.ipConfigurations", [])[:1]:
-        facts.append(f"subnet {_text(configuration['properties']['subnet'])}")
+        if subnet := configuration["properties"].get("subnet"):
+            facts.append(f"subnet {_text(subnet)}")
     yield from _wrapped(facts)
     for rule in fields.get("properties.securityRules", []):
         said = rule["properties"]

@@ -8,13 +8,22 @@ from azkube.api.azure.managed_control_plane import (
     SharedControlPlaneSpec,
 )
 from azkube.api.azure.managed_pool import AzureManagedMachinePool
-from azkube.api.azure.managed_profiles import OidcIssuerProfile, Sku
+from azkube.api.azure.managed_profiles import AutoscalerProfile, OidcIssuerProfile, Sku
 from azkube.api.defaults.azure_cluster import location_name
+from azkube.api.defaults.unwritten import as_written, note_unwritten
 from azkube.api.labels import CLUSTER_NAME
+
+# What has a default that a cluster which was built elsewhere may differ from.
+_DEFAULTED = (
+    *("sku.tier", "dnsPrefix", "nodeResourceGroupName", "networkPlugin", "loadBalancerSKU"),
+    *("oidcIssuerProfile.enabled", "identity.type", "virtualNetwork.subnet.name"),
+    "securityProfile.azureKeyVaultKms.keyVaultNetworkAccess",
+    *(f"autoscalerProfile.{key}" for key in AutoscalerProfile().to_json()),
+)
 
 
 def control_plane(obj: AzureManagedControlPlane) -> None:
-    name, spec = obj.name, obj.spec
+    name, spec, written = obj.name, obj.spec, as_written(obj)
     cluster = obj.metadata.labels.get(CLUSTER_NAME, "")
     vnet, subnet = _shared(spec, overlay=spec.network_plugin_mode == "overlay")
     group = spec.resource_group_name = spec.resource_group_name or cluster
@@ -31,6 +40,8 @@ def control_plane(obj: AzureManagedControlPlane) -> None:
         plan.name = plan.name or f"{name}-{plan.product}"
     endpoint = spec.control_plane_endpoint
     endpoint.host, endpoint.port = endpoint.host or None, endpoint.port or None
+    upgrades = (f"extensions.{n}.autoUpgradeMinorVersion" for n in range(len(spec.extensions)))
+    note_unwritten(obj, written, (*_DEFAULTED, *upgrades))
 
 
 def control_plane_template(obj: AzureManagedControlPlaneTemplate) -> None:
@@ -41,6 +52,7 @@ def control_plane_template(obj: AzureManagedControlPlaneTemplate) -> None:
 
 def pool(obj: AzureManagedMachinePool) -> None:
     obj.spec.name = obj.spec.name or obj.name
+    note_unwritten(obj, as_written(obj), ["scaleDownMode"])
 
 
 def node_resource_group(group: str, cluster: str, location: str) -> str:

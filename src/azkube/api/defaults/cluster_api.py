@@ -6,6 +6,7 @@ from azkube.api import labels
 from azkube.api.cluster import Cluster
 from azkube.api.common import RollingUpdate, RolloutStrategy
 from azkube.api.control_plane import ControlPlaneStrategy, KubeadmControlPlane
+from azkube.api.defaults.unwritten import note_unwritten
 from azkube.api.machine import Machine
 from azkube.api.machine_deployment import MachineDeployment, MachineSet
 
@@ -52,6 +53,8 @@ def machine_pool(obj: "MachinePool") -> None:
     machines.version = machines.version and _with_v(machines.version)
     if spec.replicas is None:
         spec.replicas = _first_replicas(obj.metadata.annotations)
+        if machines.infrastructure_ref.kind == "AzureManagedMachinePool":
+            note_unwritten(obj, {}, ["replicas"])
     if machines.deletion.node_deletion_timeout_seconds is None:
         machines.deletion.node_deletion_timeout_seconds = 10
 

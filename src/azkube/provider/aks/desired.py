@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from azkube.api.azure.managed_profiles import Extension, FleetMember
+from azkube.api.azure.aso_patches import CLUSTER_PATCHES
+from azkube.api.azure.managed_profiles import AutoscalerProfile, Extension, FleetMember
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json, Mode, Resource
 from azkube.provider.aks import versions
+from azkube.provider.aks.adoption import mere_defaults
 from azkube.provider.aks.cluster_body import cluster_body
+from azkube.provider.aks.patches import patched
 from azkube.provider.aks.scope import AksScope
+from azkube.provider.aso.embedded import dig
+from azkube.provider.desired.private_endpoints import private_endpoints
 from azkube.provider.desired.scope import ROLE_TAG
 from azkube.provider.work import stored_ledger
 
@@ -42,6 +47,18 @@ _OFF: dict[tuple[str, ...], object] = {
     ("securityProfile", "imageCleaner", "enabled"): False,
     ("securityProfile", "workloadIdentity", "enabled"): False,
 }
+_KMS_ACCESS = "securityProfile.azureKeyVaultKms.keyVaultNetworkAccess"
+_BEHIND = {
+    **_IMMUTABLE,
+    **_ONCE_ON,
+    "sku.tier": "sku.tier",
+    "identity": "identity.type",
+    f"properties.{_KMS_ACCESS}": _KMS_ACCESS,
+    **{
+        f"properties.autoScalerProfile.{name.replace('_', '-')}": f"autoscalerProfile.{field.alias}"
+        for name, field in AutoscalerProfile.model_fields.items()
+    },
+}
 _RANGES = {f"{_NETWORK}.podCidr": "pods", f"{_NETWORK}.serviceCidr": "services"}
 
 
@@ -51,10 +68,11 @@ def aks_resources(scope: AksScope, live: Json | None, pools: Sequence[Json] = ()
     groups = {scope.group: "resourceGroupName"}
     if network:
         groups.setdefault(scope.network_group, "virtualNetwork.resourceGroup")
-    spec = scope.plane.spec
+    spec, endpoints = scope.plane.spec, scope.managed_subnet.private_endpoints
     return [
         *(_group(scope, id, path) for id, path in groups.items()),
         *network,
+        *private_endpoints(scope, endpoints, scope.subnet_id(), "virtualNetwork.subnet"),
         _cluster(scope, live, list(pools), tuple(each.id for each in network)),
         *(_extension(scope, each, index) for index, each in enumerate(spec.extensions)),
         *([_member(scope, spec.fleets_member)] if spec.fleets_member else []),
@@ -72,6 +90,8 @@ def api_host(live: Json) -> str | None:
 def _uses_network(scope: AksScope, live: Json | None) -> bool:
     """A cluster that was built elsewhere may be in a network that AKS keeps for it."""
     if live is None or scope.subnet_id() in stored_ledger(scope.plane).entries:
+        return True
+    if scope.managed_subnet.private_endpoints:
         return True
     pools = live["properties"].get("agentPoolProfiles") or ()
     return any(scope.subnet_id() == each.get("vnetSubnetID") for each in pools)
@@ -113,6 +133,14 @@ def _cluster(
 ) -> Resource:
     body = cluster_body(scope, pools)
     _turn_off_dropped(scope, body["properties"])
+    patches = scope.plane.spec.aso_managed_cluster_patches
+    body, set_by_patches = (patched(each, CLUSTER_PATCHES, patches) for each in (body, {}))
+    defaults = mere_defaults(scope.plane, scope.cluster_id, body, _BEHIND)
+    left = [
+        path
+        for path in (*_left_to_azure(scope, live), *defaults)
+        if dig(set_by_patches, path) is None
+    ]
     ranges = {
         path: f"{scope.cluster.ref} spec.clusterNetwork.{key}.cidrBlocks"
         for path, key in _RANGES.items()
@@ -122,8 +150,9 @@ def _cluster(
         scope.cluster_id,
         body,
         needs=needs,
-        immutable=(*_IMMUTABLE, *_RANGES, *(path for path in _ONCE_ON if _at(live, path))),
-        create_only=tuple(_left_to_azure(scope, live)),
+        immutable=(*_IMMUTABLE, *_RANGES, *(path for path in _ONCE_ON if dig(live, path))),
+        create_only=tuple(left),
+        api_version=scope.api_version,
         recreate=False,
         field=f"{scope.plane.ref} spec",
         fields=scope.fields(named) | ranges,
@@ -156,30 +185,28 @@ def _left_to_azure(scope: AksScope, live: Json | None) -> Iterator[str]:
     yield from ("tags.Name", f"tags.{ROLE_TAG}", "sku.name", "properties.enableRBAC")
     yield from ("properties.agentPoolProfiles", "properties.servicePrincipalProfile")
     yield "properties.linuxProfile" + (".adminUsername" if spec.ssh_public_key else "")
-    if _at(live, "sku.tier") == "Premium" and spec.sku and spec.sku.tier == "Standard":
+    if dig(live, "sku.tier") == "Premium" and spec.sku and spec.sku.tier == "Standard":
         yield "sku.tier"  # The field has no higher value.
     if spec.identity is None:
         yield "identity"
     if spec.dns_service_ip is None:
         yield f"{_NETWORK}.dnsServiceIP"
-    if _at(live, "properties.aadProfile"):
+    if dig(live, "properties.aadProfile"):
         yield "properties.aadProfile.enableAzureRBAC"
     if live is None or not versions.rises(spec.version, versions.running(live["properties"])):
         yield "properties.kubernetesVersion"
 
 
-def _at(body: Json | None, path: str) -> object:
-    value: object = body
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def _extension(scope: AksScope, extension: Extension, index: int) -> Resource:
     plan = extension.plan.to_json() if extension.plan else {}
     assigned = extension.aks_assigned_identity_type
+    id = scope.cluster_id.resource("Microsoft.KubernetesConfiguration/extensions", extension.name)
+    key = "autoUpgradeMinorVersion"
+    upgrades = {"properties": {key: extension.auto_upgrade_minor_version}}
+    fields = {f"properties.{key}": f"extensions.{index}.{key}"}
+    defaults = mere_defaults(scope.plane, id, upgrades, fields)
     return Resource(
-        scope.cluster_id.resource("Microsoft.KubernetesConfiguration/extensions", extension.name),
+        id,
         {
             "identity": {"type": extension.identity} if extension.identity else None,
             "plan": {key: value for key, value in plan.items() if value} or None,
@@ -195,7 +222,7 @@ def _extension(scope: AksScope, extension: Extension, index: int) -> Resource:
         },
         needs=(scope.cluster_id,),
         immutable=("plan", "properties.extensionType", "properties.scope"),
-        create_only=("identity", "properties.aksAssignedIdentity"),
+        create_only=("identity", "properties.aksAssignedIdentity", *defaults),
         field=scope.field(f"extensions[{index}]"),
     )
 

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from azkube.api.azure.aso_patches import POOL_PATCHES
 from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.base import Model
 from azkube.api.machine_pool import MachinePool
 from azkube.arm.resource import Json
 from azkube.provider.aks import versions
+from azkube.provider.aks.patches import patched
 from azkube.provider.aks.pool_refusals import require_same_zones
 from azkube.provider.aks.scope import AksScope
 from azkube.provider.desired.quantities import number
@@ -68,7 +70,9 @@ def pool_properties(
         "kubeletConfig": _config(spec.kubelet_config),
         "linuxOSConfig": _config(spec.linux_os_config),
     }
-    return _stated(properties)
+    patches = spec.aso_managed_clusters_agent_pool_patches
+    body: Json = patched({"properties": _stated(properties)}, POOL_PATCHES, patches)["properties"]
+    return body
 
 
 def _config(config: Model | None) -> Json:

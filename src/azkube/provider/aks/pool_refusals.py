@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from azkube.api.azure.aso_patches import POOL_PATCHES
 from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.machine_pool import MachinePool
 from azkube.api.refusal import Refusal
+from azkube.provider.aks.patches import patch_refusals
 
 
 def pool_refusals(obj: AzureManagedMachinePool) -> Iterator[Refusal]:
-    if obj.spec.aso_managed_clusters_agent_pool_patches:
-        yield Refusal(
-            "spec.asoManagedClustersAgentPoolPatches",
-            "they patch an object of the Azure Service Operator, which azkube does not run",
-            "use the pool's own fields, or an AzureASOManagedMachinePool",
-        )
+    return patch_refusals(POOL_PATCHES, obj.spec.aso_managed_clusters_agent_pool_patches)
 
 
 def require_same_zones(machine_pool: MachinePool, zones: Sequence[object], holder: str) -> None:

@@ -11,7 +11,7 @@ from azkube.api.refusal import Refusal, raise_any
 from azkube.arm import kinds
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import WHOLE, FieldChange, Json, Resource
-from azkube.provider.aks import versions
+from azkube.provider.aks import adoption, versions
 from azkube.provider.aks.pool_body import pool_name, pool_properties
 from azkube.provider.aks.scope import AksScope
 from azkube.provider.work import stored_ledger
@@ -76,6 +76,8 @@ class Pool:
         if live is None:
             return [self._new(self.id, cluster, stand_in)]
         raise_any(self._dropped(cluster), self.managed)
+        if not self.is_autoscaled:
+            adoption.require_written_count(self.machine_pool, self.managed, live)
         if not self.outgrown(cluster, live):
             raise_any(self._unstated_scaling(live["properties"]), self.managed)
             return [self._in_place(cluster, live["properties"])]
@@ -132,7 +134,9 @@ class Pool:
         profiles = (cluster or {}).get("properties", {}).get("agentPoolProfiles") or []
         in_aks_network = profiles and not any(each.get("vnetSubnetID") for each in profiles)
         if in_aks_network and not self.managed.spec.subnet_name:
-            del wanted["vnetSubnetID"]
+            wanted.pop("vnetSubnetID", None)
+        elif theirs := adoption.foreign_subnet(self.scope, self.managed, wanted, profiles):
+            wanted["vnetSubnetID"] = theirs
         return wanted
 
     def _in_place(self, cluster: Json | None, held: Json) -> Resource:
@@ -144,7 +148,9 @@ class Pool:
             kept.append(_VERSION)
         if self.is_autoscaled:
             kept.append("count")
-        if wanted["scaleDownMode"] == "Delete" and "scaleDownMode" not in held:
+        if (
+            wanted["scaleDownMode"] == "Delete" and "scaleDownMode" not in held
+        ) or adoption.keeps_scale_down_mode(self.managed, self.id, wanted):
             kept.append("scaleDownMode")
         if "vnetSubnetID" not in wanted:
             kept.append("vnetSubnetID")
@@ -173,6 +179,7 @@ class Pool:
             id,
             {"properties": wanted},
             create_only=_paths(*kept, *(key for key in _INHERITED if key not in wanted)),
+            api_version=self.scope.api_version,
             field=at,
             fields={f"properties.{key}": field for key, field in fields.items()},
         )

@@ -52,19 +52,23 @@ async def missing_permission(inquiry: Inquiry, cluster: Json) -> list[Problem]:
             f"only Microsoft Entra can tell which roles are the service principal {client}'s",
             fix=f"look for Network Contributor in `az role assignment list {shlex.join(words)}`",
         )
+    if await is_allowed(inquiry, principal, routes.WRITE_TABLE, ResourceId(table["id"])):
+        return []
+    return [routes.missing_permission(principal, table)]
+
+
+async def is_allowed(inquiry: Inquiry, principal: str, action: str, id: ResourceId) -> bool:
     query = {"$filter": f"assignedTo('{principal}')"}
-    held = await inquiry.azure.client.list(
-        ResourceId(table["id"]), f"{_AUTHORIZATION}/roleAssignments", query
-    )
+    held = await inquiry.azure.client.list(id, f"{_AUTHORIZATION}/roleAssignments", query)
     for assignment in held:
         name = assignment["properties"]["roleDefinitionId"].rpartition("/")[2]
         kind = f"{_AUTHORIZATION}/roleDefinitions"
         permissions = field(
             await inquiry.read(kind, *kind.split("/"), name), "properties.permissions"
         )
-        if any(allows(each, routes.WRITE_TABLE) for each in permissions or ()):
-            return []
-    return [routes.missing_permission(principal, table)]
+        if any(allows(each, action) for each in permissions or ()):
+            return True
+    return False
 
 
 async def expired_principal(inquiry: Inquiry, cluster: Json) -> list[Problem]:

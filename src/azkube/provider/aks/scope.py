@@ -12,6 +12,7 @@ from azkube.api.azure.managed_control_plane import (
 from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.cluster import Cluster
 from azkube.api.machine_pool import MachinePool
+from azkube.arm import kinds
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Owner
 from azkube.arm.session import Azure
@@ -20,6 +21,7 @@ from azkube.provider.desired.scope import Scope
 from azkube.runtime.objects import Objects
 
 MANAGED_CLUSTER = "Microsoft.ContainerService/managedClusters"
+_PREVIEW = "2025-10-02-preview"
 
 
 class _Place(AzureCluster):
@@ -41,6 +43,12 @@ class AksScope(Scope):
     @property
     def cluster_id(self) -> ResourceId:
         return self.group.resource(MANAGED_CLUSTER, self.plane.name)
+
+    @property
+    def api_version(self) -> str:
+        """Of the cluster and its pools."""
+        preview = self.plane.spec.enable_preview_features
+        return _PREVIEW if preview else kinds.api_version(MANAGED_CLUSTER)
 
     @property
     def owner(self) -> Owner:

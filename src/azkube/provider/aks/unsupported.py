@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from azkube.api import labels
+from azkube.api.azure.aso_patches import CLUSTER_PATCHES
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane
 from azkube.api.refusal import Refusal
 from azkube.arm.ledger import Ledger
+from azkube.provider.aks.patches import patch_refusals
 from azkube.provider.edits import fixed_changes
 
 # These say which resources are meant, so Azure would take a change for another cluster.
@@ -19,20 +21,10 @@ def plane_fields(plane: AzureManagedControlPlane) -> Iterator[Refusal]:
     spec = plane.spec
     if spec.identity_ref.kind not in (None, "AzureClusterIdentity"):
         yield Refusal("spec.identityRef.kind", "it must be AzureClusterIdentity", "correct it")
-    if spec.aso_managed_cluster_patches:
-        cause = "azkube makes no Azure Service Operator object that these could patch"
-        fix = "remove it: what you set in Azure by other means is kept"
-        yield Refusal("spec.asoManagedClusterPatches", cause, fix)
-    if spec.enable_preview_features:
-        cause = "azkube speaks only AKS's stable API"
-        yield Refusal("spec.enablePreviewFeatures", cause, "remove it")
+    yield from patch_refusals(CLUSTER_PATCHES, spec.aso_managed_cluster_patches)
     if spec.aad_profile and not spec.aad_profile.managed:
         cause = "AKS has withdrawn the legacy Entra ID integration"
         yield Refusal("spec.aadProfile.managed", cause, "set it to true, or remove aadProfile")
-    subnet = spec.virtual_network and spec.virtual_network.subnet
-    if subnet and subnet.private_endpoints:
-        at = "spec.virtualNetwork.subnet.privateEndpoints"
-        yield Refusal(at, "private endpoints are not supported", "remove it")
 
 
 def plane_edits(old: AzureManagedControlPlane, new: AzureManagedControlPlane) -> list[Refusal]:

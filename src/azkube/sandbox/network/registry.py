@@ -15,6 +15,7 @@ from azkube.sandbox.network.load_balancers import (
 )
 from azkube.sandbox.network.nat_gateways import NatGateways
 from azkube.sandbox.network.peerings import Peerings
+from azkube.sandbox.network.private_endpoints import PrivateEndpoints
 from azkube.sandbox.network.public_addresses import PublicAddresses, PublicPrefixes, check_name
 from azkube.sandbox.network.route_tables import Routes, RouteTables
 from azkube.sandbox.network.security_groups import (
@@ -47,6 +48,7 @@ TYPES: list[ResourceType] = [
     InboundNatPools(),
     Interfaces(),
     InterfaceConfigurations(),
+    PrivateEndpoints(),
 ]
 
 _LOCATION = "/subscriptions/{subscription}/providers/Microsoft.Network/locations/{location}"

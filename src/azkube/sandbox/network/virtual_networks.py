@@ -92,6 +92,8 @@ class VirtualNetworks(NetworkResource):
         for subnet in body["properties"]["subnets"]:
             held = users(cloud, subnet["id"], "ipConfigurations", "frontendIPConfigurations")
             set_references(subnet["properties"], "ipConfigurations", held)
+            endpoints = users(cloud, subnet["id"], "privateEndpoints")
+            set_references(subnet["properties"], "privateEndpoints", endpoints)
             subnet["properties"]["delegations"] = [
                 each | {"etag": subnet["etag"]} for each in subnet["properties"]["delegations"]
             ]
@@ -123,7 +125,7 @@ def _address_space(write: Write) -> list[Network]:
 
 
 def _shape_subnet(cloud: Cloud, write: Write, id: Id, subnet: Json, space: list[Network]) -> None:
-    without(subnet, "ipConfigurations")
+    without(subnet, "ipConfigurations", "privateEndpoints")
     # A subnet comes back with one of the two fields, even where both were sent.
     listed = member(subnet, "addressPrefixes", list)
     single = not listed or listed == [subnet.get("addressPrefix")]

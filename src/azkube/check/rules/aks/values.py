@@ -1,9 +1,9 @@
 """Fields of the AKS kinds that their schemas leave as any text."""
 
-import json
 import re
 from collections.abc import Iterator
 
+from azkube.api.azure.aso_patches import CLUSTER_PATCHES, POOL_PATCHES, patch_faults
 from azkube.api.durations import to_seconds
 from azkube.check import names
 from azkube.check.rule import Fault, rule
@@ -50,21 +50,15 @@ def _id_faults(spec: Fields) -> Iterator[Fault]:
 
 @rule("aks-patch", on=specs)
 def patch(each: Spec, world: World) -> Iterator[Fault]:
-    """A patch of an AKS cluster or pool is not a JSON object.
+    """A patch of an AKS cluster or pool is malformed, or cannot be sent to Azure.
 
-    Each is a JSON merge patch on the ASO object. Nothing reads it until the cluster is built.
+    Each is a merge patch on the ASO object, in JSON or YAML. It sets nothing but `spec`, refers to
+    resources by `armId`, and reads no Secret or ConfigMap. Names, versions and counts have fields
+    of their own.
     """
-    fix = 'write a merge patch, such as {"spec": {"field": "value"}}'
-    for at, text in each.patches:
-        try:
-            value = json.loads(text)
-        except json.JSONDecodeError as error:
-            yield Fault(at, f"it is not JSON: {error.msg} at character {error.pos + 1}", fix)
-        except (ValueError, RecursionError):
-            yield Fault(at, "it is too deep, or has too long a number, to be read", fix)
-        else:
-            if not isinstance(value, dict):
-                yield Fault(at, "it is JSON, but not an object", fix)
+    for field in (CLUSTER_PATCHES, POOL_PATCHES):
+        for at, text in each.spec.texts(field):
+            yield from (Fault(at, fault.cause, fault.fix) for fault in patch_faults(field, text))
 
 
 def _is_up_to(text: str, most: float) -> bool:

@@ -1,11 +1,15 @@
-"""A kubenet AKS cluster that exists, against its route table."""
+"""An AKS cluster against the subnet that it is given and, with kubenet, its route table."""
 
+import shlex
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 from azkube.check.online import online_rule
 from azkube.check.rule import Fault
 from azkube.check.sites import Site
-from azkube.provider.aks import route_reads
+from azkube.provider.aks import route_reads, routes
+
+_JOIN = "Microsoft.Network/virtualNetworks/subnets/join/action"
+_OWNED = "sigs.k8s.io_cluster-api-provider-azure_cluster_"
 
 
 def managed(found: Sequence[Site]) -> Iterator[Site]:
@@ -67,6 +71,47 @@ async def scale_set_changed_outside_aks(site: Site) -> AsyncIterator[Fault]:
     """
     for fault in await _faults(route_reads.changed_capacities, site):
         yield fault
+
+
+def _in_a_network(found: Sequence[Site]) -> Iterator[Site]:
+    return (site for site in found if site.scope is None and site.vnet)
+
+
+@online_rule("aks-subnet-permission", on=_in_a_network, severity="warning")
+async def aks_subnet_permission(site: Site) -> AsyncIterator[Fault]:
+    """An AKS cluster's identity has no role on the subnet that you brought.
+
+    It needs one for internal load balancers. `az aks create` would grant Network Contributor, and
+    azkube grants nothing. A cluster that exists is looked at by `check` alone.
+    """
+    ask = site.inquiry
+    vnet = site.vnet and await ask.get(site.vnet.id)
+    if not vnet or any(key.startswith(_OWNED) for key in vnet.get("tags") or ()):
+        return
+    id = site.group.resource("Microsoft.ContainerService/managedClusters", site.name)
+    if cluster := await ask.get(id):
+        principal = routes.managed_principal(cluster)
+        if principal is None or site.command != "check":
+            return
+    else:
+        own = [each.id for each in site.identities if "kubelet" not in str(each.at.path)]
+        principal = routes.field(await ask.get(own[0]), "properties.principalId") if own else None
+    for subnet in site.subnets:
+        if principal and (
+            not await ask.get(subnet.id)
+            or await route_reads.is_allowed(ask, principal, _JOIN, subnet.id)
+        ):
+            continue
+        words = (
+            *("--role", "Network Contributor", "--assignee-object-id", principal or "PRINCIPAL"),
+            *("--assignee-principal-type", "ServicePrincipal", "--scope", subnet.id),
+        )
+        fix = f"have an Owner run `az role assignment create {shlex.join(words)}`"
+        if principal is None:
+            fix += " once the cluster exists, with identity.principalId of `az aks show`"
+        has = f"{principal} has" if principal else "will have"
+        cause = f"the cluster's identity {has} no role that lets it use the subnet {subnet.id.name}"
+        yield Fault(subnet.at, cause, fix)
 
 
 async def _faults(question: route_reads.Question, site: Site) -> list[Fault]:
