@@ -18,7 +18,8 @@ def test_a_pool_left_behind_is_led_to_its_control_plane_and_a_stop_is_told(azkub
     kubenet.finish(arm, kubenet.aks(arm, "PUT", id, newer))
     azkube.sandbox.configure({"retiredVersions": {"1.33": True}})
     importing, scaling = ("import", "-g", kubenet.GROUP, "-n", name), ("scale", name, *PATIENT)
-    azkube("apply", "--adopt", "-f", "-", *PATIENT, input=azkube(*importing).stdout)
+    done = azkube("apply", "--adopt", "-f", "-", *PATIENT, input=azkube(*importing).stdout)
+    assert "azkube get machinepools" in done.stderr
     assert f"azkube upgrade {name} --to 1.34.3`" in azkube(*scaling, "--replicas", 3).stderr
 
     kubenet.finish(arm, kubenet.aks(arm, "POST", f"{id}/stop"))

@@ -72,7 +72,7 @@ def show_applied(applied: "Applied", options: Options) -> None:
     data, lines = applied_answer(applied, options)
     output.answer(options.format, data, "\n".join(lines))
     if len(applied.trees) == 1 and not applied.paused and not options.format:
-        output.say("\n" + next_steps(applied.trees[0].key, options))
+        output.say("\n" + next_steps(applied.trees[0], options))
 
 
 def applied_answer(applied: "Applied", options: Options) -> tuple[dict[str, Any], list[str]]:

@@ -76,7 +76,7 @@ def _advice(found: "Description", options: Options) -> str:
         )
     if found.tree.state is not State.READY:
         return "Unless a `create` or `apply` is running, run it again: it goes on from here."
-    return next_steps(key, options)
+    return next_steps(found.tree, options)
 
 
 def manager_advice(needs: list[str], options: Options) -> str:
@@ -86,13 +86,14 @@ def manager_advice(needs: list[str], options: Options) -> str:
     return "\n  ".join([f"No manager is running. Start `{command}` and leave it running:", *needs])
 
 
-def next_steps(cluster: Key, options: Options) -> str:
-    name, namespace = cluster.name, cluster.namespace
+def next_steps(tree: Branch, options: Options) -> str:
+    name, namespace = tree.key.name, tree.key.namespace
+    is_aks = any("ManagedControlPlane/" in branch.ref for branch in tree.walk())
     file = f"{name}.kubeconfig"
     commands = [
         options.command("kubeconfig", name, "--file", file, namespace=namespace),
         shlex.join(["kubectl", "--kubeconfig", file, "get", "nodes"]),
-        options.command("get", "machines", namespace=namespace),
+        options.command("get", "machinepools" if is_aks else "machines", namespace=namespace),
         options.command("delete", name, namespace=namespace),
     ]
     return "\n  ".join(["Try next:", *commands])
