@@ -1,13 +1,12 @@
 """Reading stored objects as plain JSON, which is far quicker to start than the typed models."""
 
-import asyncio
 from collections.abc import Iterable
 from pathlib import Path
 
 from azkube.api.errors import UserError
 from azkube.api.paths import dig
+from azkube.store.database import read_all
 from azkube.store.protocol import Json, Key
-from azkube.store.sqlite import SqliteStore
 
 
 class NoSuchCluster(UserError):
@@ -23,12 +22,7 @@ class NoSuchCluster(UserError):
 
 def read_state(state: Path) -> tuple[Json, ...]:
     """Every stored object. Looking never makes a state file."""
-
-    async def read() -> tuple[Json, ...]:
-        async with SqliteStore(state) as store:
-            return (await store.snapshot())[0]
-
-    return asyncio.run(read()) if state.exists() else ()
+    return read_all(state) if state.exists() else ()
 
 
 def find_cluster(bodies: Iterable[Json], name: str, namespace: str | None) -> Key:

@@ -1,12 +1,14 @@
 """The state file: opening it, its schema, and what to say when it cannot be used."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from azkube.api.errors import UserError
+from azkube.store.protocol import Json
 
 APPLICATION_ID = 0x415A4B42  # "AZKB"
 BUSY_SECONDS = 30.0
@@ -51,6 +53,25 @@ def connect(path: Path | None) -> sqlite3.Connection:
             db.close()
             raise
         return db
+
+
+def read_all(path: Path) -> tuple[Json, ...]:
+    """Every object, for a command that only looks and so need not load asyncio."""
+    with closing(connect(path)) as db:
+        return tuple(select(db, path, "1"))
+
+
+def select(
+    db: sqlite3.Connection, path: Path | None, where: str, *values: str | None
+) -> list[Json]:
+    with explained(path):
+        rows = db.execute(f"SELECT body FROM objects WHERE {where}", values).fetchall()
+        try:
+            return [json.loads(body) for (body,) in rows]
+        except ValueError as error:
+            damage = sqlite3.DatabaseError("an object in it is damaged")
+            damage.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+            raise damage from error
 
 
 def _format_of(db: sqlite3.Connection, path: Path | None) -> int:

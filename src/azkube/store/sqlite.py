@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from azkube.store.database import connect, explained
+from azkube.store.database import connect, explained, select
 from azkube.store.protocol import Conflict, Event, Expired, Json, Key, Missing
 
 WATCH_SECONDS = 0.2
@@ -182,14 +182,7 @@ class SqliteStore:
         return next(iter(self._select(_BY_KEY, *key)), None)
 
     def _select(self, where: str, *values: str | None) -> builtins.list[Json]:
-        with explained(self._path):
-            rows = self._db.execute(f"SELECT body FROM objects WHERE {where}", values).fetchall()
-            try:
-                return [json.loads(body) for (body,) in rows]
-            except ValueError as error:
-                damage = sqlite3.DatabaseError("an object in it is damaged")
-                damage.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-                raise damage from error
+        return select(self._db, self._path, where, *values)
 
     def _counters(self) -> tuple[int, int]:
         version, horizon = self._db.execute("SELECT version, horizon FROM counters").fetchone()
