@@ -1,9 +1,12 @@
 """The AzureASOManaged kinds after the first apply: new pools, autoscalers, adoption and checks."""
 
+import asyncio
 import copy
 import json
 
+from azkube.workload.client import Workloads
 from tests.support import kubenet
+from tests.support.scenarios import wait_until
 
 POLICY = "serviceoperator.azure.com/reconcile-policy"
 APPLY = ("apply", "-f", "-", "--yes", "--timeout", "60s")
@@ -72,6 +75,40 @@ def findings(azkube, text):
     return {each["rule"]: str(each) for each in found}
 
 
+def blocked(azkube, pool, text, *extra):
+    """Apply until a disruption budget holds up the pool's drain, then die and lift the budget."""
+    config, labels = azkube("kubeconfig", kubenet.NAME).stdout, {"app": pool}
+    metadata = {"name": f"guard-{pool}", "namespace": "default", "labels": labels}
+
+    async def run():
+        async with Workloads(azkube.sandbox.info().proxy_url) as workloads:
+            api = workloads.connect(config)
+            node, *_ = await api.list("v1", "Node", labels={"agentpool": pool})
+            pod = {
+                "nodeName": node["metadata"]["name"],
+                "containers": [{"name": "a", "image": "a"}],
+            }
+            budget = {"minAvailable": 1, "selector": {"matchLabels": labels}}
+            guard = ("policy/v1", "PodDisruptionBudget")
+            for version, kind, spec in (("v1", "Pod", pod), (*guard, budget)):
+                body = {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}
+                await api.create(body)
+            process = azkube.spawn(*APPLY, *extra, input=text)
+            try:
+                wait_until(lambda: process.poll(0.5) is not None or metadata["name"] in said())
+            finally:
+                process.send_signal(9)
+                process.communicate()
+            await api.delete(*guard, metadata["name"], "default")
+
+    def said():
+        return str(azkube.items("azureasomanagedmachinepools"))
+
+    asyncio.run(run())
+    assert metadata["name"] in said()
+    assert pool in live_pools(azkube)
+
+
 def test_a_pool_is_made_anew_through_a_stand_in_and_keeps_an_autoscaler_of_others(azkube):
     system = {"mode": "System"}
     azkube(*APPLY, input=manifest({"main": system, "old": {}, "kept": {}}, detached=["kept"]))
@@ -81,12 +118,15 @@ def test_a_pool_is_made_anew_through_a_stand_in_and_keeps_an_autoscaler_of_other
     kubenet.finish(azkube.arm, kubenet.aks(azkube.arm, "PUT", pool, body))
 
     before = len(azkube.writes())
-    azkube(*APPLY, "--prune", input=manifest({"main": system | {"replicas": 1}}))
+    alone = manifest({"main": system | {"replicas": 1}})
+    blocked(azkube, "old", alone, "--prune")
+    azkube(*APPLY, "--prune", input=alone)
     assert pool_writes(azkube, before) == [("DELETE", "old")]
     assert set(live_pools(azkube)) == {"main", "kept"}
 
     larger = manifest({"main": system | {"vmSize": "Standard_D4s_v3", "replicas": 1}})
     before = len(azkube.writes())
+    blocked(azkube, "main", larger)
     done = azkube(*APPLY, input=larger)
     assert "3 nodes are drained and deleted" in " ".join((done.stdout + done.stderr).split())
     steps = pool_writes(azkube, before)
