@@ -112,7 +112,11 @@ async def test_an_identity_and_a_balancer_are_kept_only_for_a_strangers_vm(site,
     nic, vm, disk = user("theirs")
     for each in (nic, vm):
         await stranger.put(each.id, each.body)
-    plan, result = await home.plan_destroy(), await home.destroy()
+    plan = await home.plan_destroy()
+    everywhere = f"/subscriptions/{site.subscription}/providers/Microsoft.Compute/virtualMachines"
+    refusal = {"path": everywhere, "status": 403, "code": "AuthorizationFailed"}
+    site.sandbox.configure({"rules": [refusal]})
+    result = await home.destroy()
     assert kept(result) == kept(plan)
     assert kept(result)["who"] == "it is used by virtualMachines/theirs"
     assert kept(result)["lb"] == "it is used by networkInterfaces/theirs-nic"
