@@ -24,6 +24,7 @@ from azkube.provider.aks.pool_body import pool_name
 from azkube.provider.aks.pool_drain import drain_pools
 from azkube.provider.aks.pool_steps import STATED, Pool
 from azkube.provider.aks.scope import AksScope, connect, control_plane_of, managed_pools_of
+from azkube.provider.aks.stand_ins import awaits_system_pool
 from azkube.provider.aks.turns import turn
 from azkube.provider.failures import explained
 from azkube.provider.unsupported import refused_fields
@@ -187,18 +188,11 @@ def _awaited_system_pool(
     ctx: Context,
 ) -> Waiting | None:
     """None if the cluster keeps a working System pool without those that are `going`."""
-    system = {id for id, body in live.items() if body["properties"].get("mode") == "System"}
-    if not system & going or any(kinds.state(live[id]) == "succeeded" for id in system - going):
-        return None
-    if system - going or any(each.spec.mode == "System" for each in _others(scope, obj, ctx)):
+    modes = [each.spec.mode for each in _others(scope, obj, ctx)]
+    last = f"{obj.ref} is the last System pool of cluster {scope.cluster.name}"
+    if awaits_system_pool(going, live, modes, refusal=last, field=f"{obj.ref} spec.mode"):
         return Waiting("WaitingForSystemPool", "no other System pool is ready", ctx.timing.poll)
-    raise UserError(
-        f"{obj.ref} is the last System pool of cluster {scope.cluster.name}",
-        field=f"{obj.ref} spec.mode",
-        state="the pool is untouched",
-        fix="add another pool with mode System",
-        reason="LastSystemPool",
-    )
+    return None
 
 
 async def provider_ids(azure: Azure, cluster: Json, pool: ResourceId) -> list[str]:

@@ -1,6 +1,5 @@
 """What a node pool is to become, given what Azure holds. Pure, and shared by plan and apply."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,10 +7,9 @@ from azkube.api import pools
 from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.machine_pool import MachinePool
 from azkube.api.refusal import Refusal, raise_any
-from azkube.arm import kinds
 from azkube.arm.ids import ResourceId
-from azkube.arm.resource import WHOLE, FieldChange, Json, Resource
-from azkube.provider.aks import adoption, versions
+from azkube.arm.resource import FieldChange, Json, Resource
+from azkube.provider.aks import adoption, stand_ins, versions
 from azkube.provider.aks.pool_body import pool_name, pool_properties
 from azkube.provider.aks.scope import AksScope
 from azkube.provider.work import stored_ledger
@@ -20,16 +18,9 @@ STATED = "azkube.io/fixed-fields"
 """The pool's name, then its manifest's fixed fields. The ledger mixes in the inherited ones."""
 
 _VERSION = "orchestratorVersion"
-_NEEDS_NEW_POOL = ("vmSize", "vnetSubnetID")
 _FIXED = """osType osDiskType osDiskSizeGB kubeletDiskType availabilityZones scaleSetPriority
     spotMaxPrice maxPods enableNodePublicIP nodePublicIPPrefixID enableEncryptionAtHost
     enableUltraSSD enableFIPS kubeletConfig linuxOSConfig""".split()  # noqa: SIM905
-# Unless the manifest states them, a pool's successor takes these from it.
-_INHERITED = """osSKU osDiskSizeGB maxPods availabilityZones upgradeSettings podSubnetID
-    podIPAllocationMode proximityPlacementGroupID hostGroupID capacityReservationGroupID
-    workloadRuntime gpuInstanceProfile gpuProfile networkProfile securityProfile windowsProfile
-    localDNSProfile scaleSetEvictionPolicy messageOfTheDay creationData kubeletConfig
-    linuxOSConfig enableEncryptionAtHost enableFIPS enableUltraSSD""".split()  # noqa: SIM905
 _SPELLINGS = {
     "vmSize": "sku",
     "vnetSubnetID": "subnetName",
@@ -52,9 +43,7 @@ class Pool:
 
     @property
     def stand_in_id(self) -> ResourceId:
-        """Six characters, as a Windows pool allows no more."""
-        digest = hashlib.sha256(self.id.name.encode()).hexdigest()
-        return self.scope.pool_id(f"t{digest[:5]}")
+        return stand_ins.stand_in_of(self.id)
 
     @property
     def is_autoscaled(self) -> bool:
@@ -81,29 +70,17 @@ class Pool:
         if not self.outgrown(cluster, live):
             raise_any(self._unstated_scaling(live["properties"]), self.managed)
             return [self._in_place(cluster, live["properties"])]
-        bridge = self._new(self.stand_in_id, cluster, live)
-        if live["properties"].get("mode") == "System":
-            bridge.body["properties"]["mode"] = "System"
-        if stand_in is not None and not kinds.has_failed(stand_in):
-            # It may be all that runs the pods, so it stays as it is.
-            bridge = replace(bridge, create_only=(WHOLE,))
-        else:
-            bridge = replace(bridge, immutable=_paths(*_NEEDS_NEW_POOL), replaceable=True)
+        bridge = stand_ins.as_bridge(self._new(self.stand_in_id, cluster, live), live, stand_in)
         return [bridge, self._new(self.id, cluster, live)]
 
     def outgrown(self, cluster: Json | None, live: Json) -> list[FieldChange]:
         """The differences that only a new pool can make."""
-        wanted, held = self._properties(cluster), live["properties"]
-        return [
-            FieldChange(f"properties.{key}", held.get(key), wanted[key])
-            for key in _NEEDS_NEW_POOL
-            if key in wanted and str(wanted[key]).lower() != str(held.get(key)).lower()
-        ]
+        return stand_ins.outgrown(self._properties(cluster), live["properties"])
 
     def stated(self, cluster: Json | None) -> str:
         """The value of the annotation STATED, once the pool is as the manifest has it."""
         wanted = self._properties(cluster)
-        keys = [key for key in _FIXED if key in _INHERITED and wanted.get(key)]
+        keys = [key for key in _FIXED if key in stand_ins.INHERITED and wanted.get(key)]
         return " ".join([self.id.name, *keys]) if keys else ""
 
     def _dropped(self, cluster: Json | None) -> Iterator[Refusal]:
@@ -158,7 +135,9 @@ class Pool:
 
     def _new(self, id: ResourceId, cluster: Json | None, predecessor: Json | None) -> Resource:
         wanted, old = self._properties(cluster), (predecessor or {}).get("properties", {})
-        inherited = {key: old[key] for key in _INHERITED if key in old and key not in wanted}
+        inherited = {
+            key: old[key] for key in stand_ins.INHERITED if key in old and key not in wanted
+        }
         if self.is_autoscaled and "count" in old:
             least, most = wanted.get("minCount", 0), wanted.get("maxCount", old["count"])
             wanted["count"] = min(max(old["count"], least), most)
@@ -178,7 +157,7 @@ class Pool:
         return Resource(
             id,
             {"properties": wanted},
-            create_only=_paths(*kept, *(key for key in _INHERITED if key not in wanted)),
+            create_only=_paths(*kept, *(key for key in stand_ins.INHERITED if key not in wanted)),
             api_version=self.scope.api_version,
             field=at,
             fields={f"properties.{key}": field for key, field in fields.items()},

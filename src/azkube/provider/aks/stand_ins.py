@@ -49,7 +49,7 @@ def awaits_system_pool(
     live: dict[ResourceId, Json],
     others_modes: Sequence[str],
     *,
-    subject: str,
+    refusal: str,
     field: str,
 ) -> bool:
     """False if the cluster keeps a working System pool without those that are `going`."""
@@ -60,7 +60,7 @@ def awaits_system_pool(
     if left or "System" in others_modes:
         return True
     raise UserError(
-        f"{subject} is the last System pool of its cluster",
+        refusal,
         field=field,
         state="the pool is untouched",
         fix="add another pool with mode System",

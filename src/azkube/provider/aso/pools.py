@@ -69,7 +69,8 @@ class PoolWork:
             if other.name != self.holder.name and not group.metadata.deletion_timestamp
         ]
         ref, path = self.holder.ref, embedded(self.holder, POOL)[0].path
-        if awaits_system_pool(going, live, modes, subject=ref, field=f"{ref} {path}.spec.mode"):
+        last = f"{ref} is the last System pool of cluster {self.scope.name}"
+        if awaits_system_pool(going, live, modes, refusal=last, field=f"{ref} {path}.spec.mode"):
             poll = self.ctx.timing.poll
             return Waiting("WaitingForSystemPool", "no other System pool is ready", poll)
         return None
