@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from azkube.api import paths
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json
 
@@ -45,9 +46,7 @@ class Network:
 
 
 def field(body: Any, path: str) -> Any:
-    for step in path.split("."):
-        body = body.get(step) if isinstance(body, dict) else None
-    return body
+    return paths.dig(body, *path.split("."))
 
 
 def is_kubenet(cluster: Json) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from azkube.api import paths
 from azkube.api.azure.aso import (
     AzureASOManagedCluster,
     AzureASOManagedControlPlane,
@@ -65,9 +66,7 @@ FREE_MAPS = ("tags", "nodeLabels", "config")
 
 
 def dig(value: Any, path: str) -> Any:
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+    return paths.dig(value, *path.split("."))
 
 
 @dataclass(frozen=True)
