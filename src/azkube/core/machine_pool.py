@@ -147,6 +147,8 @@ async def _delete(reference: Reference | None, pool: MachinePool, ctx: Context) 
         await ctx.objects.delete(part.key)
     if ctx.objects.body(part.key) is None:
         return None
+    if (doing := part.waiting()) and doing.reason == "DrainingNode":
+        return Waiting(doing.reason, doing.message, ctx.timing.poll)
     return Waiting("Deleting", f"waiting for {part.key} to go", ctx.timing.poll)
 
 

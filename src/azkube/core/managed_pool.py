@@ -1,4 +1,4 @@
-"""A MachinePool whose nodes a managed service boots, drains and repairs: it has no Machines."""
+"""A MachinePool whose nodes a managed service boots and repairs: it has no Machines."""
 
 from azkube.api import pools
 from azkube.api.machine_pool import MachinePool

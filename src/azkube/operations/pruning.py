@@ -25,7 +25,8 @@ async def prune(
     for machine in proposal.plan.machines:
         is_served = Key("Machine", machine.namespace, machine.name) in ready
         is_stalled = Key("Cluster", machine.namespace, machine.cluster) in stalled
-        if machine.action == "create" and not (is_served or is_stalled):
+        is_in_pool = machine.owner.startswith(("MachinePool/", "agentPools/"))
+        if machine.action == "create" and not (is_served or is_stalled or is_in_pool):
             return False
     for tree in trees:  # A pool's instances have no names for a plan to list.
         pools = {each.key for each in tree.children if each.key.kind == "MachinePool"}

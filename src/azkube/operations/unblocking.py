@@ -12,14 +12,16 @@ from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.machine import Machine
 from azkube.api.machine_deployment import MachineDeployment, MachineSet
 from azkube.api.machine_pool import MachinePool
-from azkube.core import fleet
+from azkube.core import fleet, managed_pool
 from azkube.core.blueprint import inherited
 from azkube.operations.references import Bodies
 from azkube.runtime.objects import Objects, key_of
 from azkube.store.protocol import Key
 
+_EXCLUSIONS = {labels.EXCLUDE_DRAINING, labels.EXCLUDE_VOLUME_WAIT}
 
-def eased_machines(written: Iterable[Object], objects: Objects) -> Iterator[Machine]:
+
+def eased_machines(written: Iterable[Object], objects: Objects) -> Iterator[Object]:
     """Your own, changed copies of the leaving Machines for which these objects say other things."""
     given = {key_of(each): each for each in written}
     for shared in objects.list(Machine):
@@ -30,6 +32,24 @@ def eased_machines(written: Iterable[Object], objects: Objects) -> Iterator[Mach
             _ease(machine, source)
             if machine.to_json() != shared.to_json():
                 yield machine
+    yield from _eased_pools(given.values(), objects)
+
+
+def _eased_pools(given: Iterable[Object], objects: Objects) -> Iterator[MachinePool]:
+    """A managed pool has no Machines, so its drain reads the MachinePool itself."""
+    for source in given:
+        if not (isinstance(source, MachinePool) and managed_pool.is_managed(source)):
+            continue
+        pool = objects.get(MachinePool, source.namespace, source.name)
+        if pool is None or not pool.metadata.deletion_timestamp:
+            continue
+        before, own, new = pool.to_json(), pool.spec.template, source.spec.template
+        own.spec.deletion = new.spec.deletion
+        for held, wanted in ((pool.metadata, source.metadata), (own.metadata, new.metadata)):
+            for key in wanted.annotations.keys() & _EXCLUSIONS:
+                held.annotations[key] = wanted.annotations[key]
+        if pool.to_json() != before:
+            yield pool
 
 
 def _nearest(key: Key, given: dict[Key, Object], bodies: Bodies) -> Object | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Container, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from azkube.api.cluster import Cluster
@@ -10,14 +10,17 @@ from azkube.api.errors import TransientError, UserError
 from azkube.api.kinds import from_json
 from azkube.api.machine import Machine
 from azkube.api.refusal import raise_any
-from azkube.arm.errors import Vanished
+from azkube.arm.errors import ArmError, Vanished
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Action, Change, Destroyed, FieldChange, Mode, Resource
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
+from azkube.provider.aks.pool_totals import node_changes
 from azkube.provider.aks.preview import preview_aks, preview_aks_delete
+from azkube.provider.aks.scope import connect as connect_aks
 from azkube.provider.aks.scope import control_plane_of
 from azkube.provider.aso.preview import preview_aso, preview_aso_delete
+from azkube.provider.aso.scope import connect as connect_aso
 from azkube.provider.aso.scope import is_aso
 from azkube.provider.desired.cluster import cluster_resources, failure_domains
 from azkube.provider.desired.identities import is_made_with_cluster
@@ -76,10 +79,12 @@ async def preview(cluster: Cluster, objects: Objects, access: AzureAccess) -> Pr
     found = Preview()
     if is_aso(cluster):
         with _without_retry():
-            return Preview(await preview_aso(cluster, objects, access))
+            changes = await preview_aso(cluster, objects, access)
+            return await _with_nodes(changes, connect_aso(cluster, objects, access)[1])
     if plane := control_plane_of(cluster, objects):
         with _without_retry():
-            return Preview(await preview_aks(cluster, plane, objects, access))
+            changes = await preview_aks(cluster, plane, objects, access)
+            return await _with_nodes(changes, connect_aks(cluster, plane, objects, access)[1])
     azure_cluster = azure_cluster_of(cluster, objects)
     if azure_cluster is None:
         return found
@@ -104,6 +109,28 @@ async def preview(cluster: Cluster, objects: Objects, access: AzureAccess) -> Pr
     found.vanished.sort()
     found.instances.sort(key=lambda each: each.owner)
     return found
+
+
+async def _with_nodes(changes: list[Change], azure: Azure) -> Preview:
+    found = Preview(changes)
+    # An identity with a role on the cluster alone may not list sizes, and can still scale it.
+    with suppress(ArmError):
+        location, found.instances = await node_changes(changes, azure)
+        await _count(found, found.instances, azure, location)
+    return found
+
+
+async def _count(found: Preview, instances: list[InstanceChange], azure: Azure, at: str) -> None:
+    async def add(name: str, size: str, action: Action) -> None:
+        sku = await azure.catalog.vm_size(at, size)
+        vcpus = int((sku.number("vCPUs") if sku else None) or 0)
+        found.hardware[name] = Hardware(size, vcpus, action)
+
+    for each in instances:
+        if each.action != "create":
+            await add(each.name, each.old_size, "delete")
+        if each.action != "delete":
+            await add(f"new for {each.name}", each.new_size, "create")
 
 
 async def machines_down(
@@ -195,18 +222,9 @@ class _Machines:
     async def plan_pool(self, scope: PoolScope, objects: Objects) -> list[Change]:
         with explained(scope.cluster, scope.azure_pool):
             found = await preview_pool(scope, self._azure, objects)
-            for each in found.instances:
-                if each.action != "create":
-                    await self._count(scope, each.name, each.old_size, "delete")
-                if each.action != "delete":
-                    await self._count(scope, f"new for {each.name}", each.new_size, "create")
+            await _count(self._found, found.instances, self._azure, scope.cluster.location)
         self._found.instances += found.instances
         return found.changes
-
-    async def _count(self, scope: PoolScope, name: str, size: str, action: Action) -> None:
-        sku = await self._azure.catalog.vm_size(scope.cluster.location, size)
-        vcpus = int((sku.number("vCPUs") if sku else None) or 0)
-        self._found.hardware[name] = Hardware(size, vcpus, action)
 
     async def _changes(self, scope: MachineScope) -> list[Change]:
         azure, ledger, owner = self._azure, stored_ledger(scope.azure_machine), scope.cluster.owner

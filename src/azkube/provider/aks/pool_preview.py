@@ -12,14 +12,13 @@ from azkube.arm.resource import Change, FieldChange, Json, Resource
 from azkube.arm.session import Azure
 from azkube.arm.survey import decide
 from azkube.provider.aks.pool import live_pools
+from azkube.provider.aks.pool_drain import is_drained_first
 from azkube.provider.aks.pool_steps import Pool
 from azkube.provider.aks.scope import AksScope, managed_pools_of
 from azkube.provider.failures import explained
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import stored_ledger
 from azkube.runtime.objects import Objects
-
-_NO_DRAIN = "azkube does not drain the nodes, and AKS does not promise to"
 
 
 async def preview_pools(scope: AksScope, azure: Azure, objects: Objects) -> list[Change]:
@@ -34,10 +33,13 @@ async def preview_pools(scope: AksScope, azure: Azure, objects: Objects) -> list
         raise_any(refused_fields(pool.managed), pool.managed)
         with explained(scope, pool.managed):
             changes += _changes(pool, cluster, live)
-    recorded = {id for pool in pools for id in (pool.id, *stored_ledger(pool.managed).entries)}
-    recorded -= {change.id for change in changes} | {pool.id for pool in staying}
-    why = "the manifest no longer has it"
-    return changes + [_deleted(id, live[id], why) for id in sorted(recorded) if id in live]
+    recorded = {
+        id: pool for pool in pools for id in (pool.id, *stored_ledger(pool.managed).entries)
+    }
+    accounted = {change.id for change in changes} | {pool.id for pool in staying}
+    for id in sorted((recorded.keys() & live.keys()) - accounted):
+        changes.append(_deleted(recorded[id], id, live[id], "the manifest no longer has it"))
+    return changes
 
 
 def _changes(pool: Pool, cluster: Json | None, live: dict[ResourceId, Json]) -> Iterator[Change]:
@@ -52,10 +54,12 @@ def _changes(pool: Pool, cluster: Json | None, live: dict[ResourceId, Json]) -> 
     why = (
         f"{', '.join(final.field_behind(each.path) for each in fields)} cannot change in place: "
         f"once {pool.stand_in_id.name} is ready, its {own['properties'].get('count', 0)} nodes are "
-        f"deleted, and it is created again; {_NO_DRAIN}"
+        f"{_fate(pool)}, and it is created again"
     )
+    had, has = (body["properties"].get("count", 0) for body in (own, final.body))
+    fields += (FieldChange("properties.count", had, has),) if had != has else ()
     yield Change("replace", pool.id, fields, why)
-    yield _deleted(pool.stand_in_id, bridges[0].body, f"{name} is back")
+    yield _deleted(pool, pool.stand_in_id, bridges[0].body, f"{name} is back")
 
 
 def _decided(
@@ -71,6 +75,10 @@ def _decided(
         yield change
 
 
-def _deleted(id: ResourceId, body: Json, why: str) -> Change:
+def _deleted(pool: Pool, id: ResourceId, body: Json, why: str) -> Change:
     count = FieldChange("properties.count", body["properties"].get("count", 0), None)
-    return Change("delete", id, (count,), f"{why}; {_NO_DRAIN}")
+    return Change("delete", id, (count,), f"{why}; its nodes are {_fate(pool)}")
+
+
+def _fate(pool: Pool) -> str:
+    return "drained and deleted" if is_drained_first(pool.machine_pool) else "deleted undrained"
