@@ -144,7 +144,7 @@ def test_a_cluster_is_checked_adopted_orphaned_and_detached(azkube):
     main = {"mode": "System", "vnetSubnetReference": {"armId": subnet}}
     settings = {"networkProfile": {"networkPlugin": "kubenet"}}
     text = manifest({"main": main}, **settings)
-    assert findings(azkube, text) == {}
+    assert list(findings(azkube, text)) == ["aks-subnet-permission"]
 
     more = {"typo": {"vmSize": "Standard_D2s_v99"}, "huge": {"replicas": 1000}}
     found = findings(azkube, manifest({"main": main, **more}, version="v1.99.0", **settings))

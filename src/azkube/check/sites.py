@@ -58,6 +58,8 @@ class Site:
     versions: list[tuple[Named, str]] = field(default_factory=list)
     """What an AKS cluster, which comes first, and each of its pools ask for."""
     fleets: "list[Fleet]" = field(default_factory=list)
+    account_at: At | None = None
+    """For embedded objects, which have no field for a credential or a subscription."""
 
     @property
     def growing(self) -> "list[Fleet]":

@@ -42,6 +42,7 @@ def survey_aso(view: ClusterView, inquiry: "Inquiry", command: Command) -> Site:
         raise ValueError("the ManagedCluster has no location")
     site = Site(id.name, spec.place, inquiry, command, location, id.ancestors[0])
     site.cluster = view.cluster.name
+    site.account_at = At(source.holder) / "spec.resources" / source.index / "metadata"
     for each in known:
         if each.kind != POOL and not each.is_only_read:
             resource = Resource(translator.id_of(each))

@@ -37,7 +37,7 @@ async def missing_permission(site: Site) -> AsyncIterator[Fault]:
     if writes.lacking:
         scopes = ", ".join(dict.fromkeys(writes.lacking.values()))
         yield Fault(
-            site.at / "identityRef",
+            site.account_at or site.at / "identityRef",
             f"the credential may not perform {', '.join(writes.lacking)}",
             f"before applying, give it Contributor on {scopes}",
             severity,

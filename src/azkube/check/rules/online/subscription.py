@@ -63,7 +63,7 @@ async def provider_not_registered(site: Site) -> AsyncIterator[Fault]:
     for namespace in sorted(set(_namespaces(site))):
         if await site.inquiry.provider_state(namespace) in ("NotRegistered", "Unregistered"):
             yield Fault(
-                site.at / "subscriptionID",
+                site.account_at or site.at / "subscriptionID",
                 f"the subscription is not registered to use {namespace}",
                 f"run `az provider register --namespace {namespace} "
                 f"--subscription {site.group.subscription}`",
