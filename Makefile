@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := .tools/uv/bin/uv
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: demo test bench lint format lock clean
+.PHONY: demo test tools bench lint format lock clean
 
 ## Build a cluster in the sandbox.
 demo: .venv/ready
@@ -14,9 +14,13 @@ demo: .venv/ready
 	@echo "To put azkube on your PATH in this shell:  . $(BIN)/activate"
 
 ## Lint, type-check and run every test.
-test: lint
-	$(BIN)/python scripts/install_tools.py
+test: .venv/ready
+	$(MAKE) --no-print-directory -j 2 lint tools
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
+
+tools: .venv/ready
+	$(BIN)/python scripts/install_tools.py
 
 ## Measure speed against its targets. Use a quiet machine.
 bench: .venv/ready

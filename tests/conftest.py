@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import shared as reference
 from tests.support.guard import loopback_only
+from tests.support.order import dealt
 from tests.support.programs import Programs
 
 PERSONAL_PREFIXES = ("AZURE_", "AZKUBE_", "ARM_", "MSI_", "IDENTITY_", "IMDS_", "HELM_")
@@ -25,6 +26,12 @@ def pytest_configure():
     for name in list(os.environ):
         if name.upper() in PERSONAL_NAMES or name.startswith(PERSONAL_PREFIXES):
             del os.environ[name]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
+        items[:] = dealt(items, int(workers))
 
 
 def pytest_collection_finish():

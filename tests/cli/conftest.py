@@ -1,8 +1,8 @@
 import pytest
-import yaml
 
 from tests.support.azkube import azkube, running_azkube
 from tests.support.built import built, built_once, stored
+from tests.support.yamls import dump_all, load_all
 
 __all__ = ["azkube", "built", "built_once", "stored"]
 
@@ -18,7 +18,7 @@ class Manifest:
     """A small cluster's objects, to edit and then pass as text."""
 
     def __init__(self, text):
-        self.objects = list(yaml.safe_load_all(text))
+        self.objects = load_all(text)
 
     def find(self, kind, name=None):
         return next(
@@ -29,7 +29,7 @@ class Manifest:
 
     @property
     def text(self):
-        return yaml.safe_dump_all(self.objects)
+        return dump_all(self.objects)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import copy
 import yaml
 
 from tests.support.shared import shared
+from tests.support.yamls import dump_all, load_all
 
 CONTROL_PLANE = "cluster.x-k8s.io/control-plane"
 
@@ -17,7 +18,7 @@ class Harbor:
         text = shared("cases", "ok-vm-v1beta2.yaml").read_text()
         text = text.replace("rg-identities", "rg-harbor").replace("harbor", name)
         self.azkube, self.name = azkube, name
-        self.objects = list(yaml.safe_load_all(text))
+        self.objects = load_all(text)
         self.cluster = self.find("Cluster")
         self.plane, self.workers = self.find("KubeadmControlPlane"), self.find("MachineDeployment")
         self.plane["spec"]["replicas"] = self.workers["spec"]["replicas"] = 1
@@ -51,7 +52,7 @@ class Harbor:
 
     def write(self):
         path = self.azkube.folder / "manifest.yaml"
-        path.write_text("---\n".join(yaml.safe_dump(each) for each in self.objects))
+        path.write_text(dump_all(self.objects))
         return path
 
     def apply(self, *extra, status=0, timeout="90s"):

@@ -2,11 +2,10 @@
 
 import copy
 
-import yaml
-
 from azkube.manifest.sources import read_source
 from azkube.manifest.variables import read_env_file, substitute
 from tests.support.scenarios import OWN_GROUP, template_arguments
+from tests.support.yamls import dump_all, load_all
 
 WORKER_KINDS = ("MachineDeployment", "AzureMachineTemplate", "KubeadmConfigTemplate")
 
@@ -15,7 +14,7 @@ class Draft:
     def __init__(self, flavor=None):
         _, template, _, variables = template_arguments(flavor)
         filled = substitute(read_source(str(template)), read_env_file(variables) | OWN_GROUP)
-        self.objects = list(yaml.safe_load_all(filled.text))
+        self.objects = load_all(filled.text)
         self._first_workers = copy.deepcopy(
             [each for each in self.objects if each["metadata"]["name"] == "demo-md-0"]
         )
@@ -37,8 +36,8 @@ class Draft:
         self.objects.append({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, **body})
 
     def add_workers(self, name, replicas=1):
-        text = yaml.safe_dump_all(self._first_workers).replace("demo-md-0", name)
-        self.objects += yaml.safe_load_all(text)
+        text = dump_all(self._first_workers).replace("demo-md-0", name)
+        self.objects += load_all(text)
         self.spec("MachineDeployment", name)["replicas"] = replicas
 
     def drop(self, name, kinds=WORKER_KINDS):
@@ -50,7 +49,7 @@ class Draft:
 
     @property
     def text(self):
-        return yaml.safe_dump_all(self.objects)
+        return dump_all(self.objects)
 
     def run(self, azkube, command, *arguments, **options):
         return azkube(command, "-f", "-", *arguments, input=self.text, **options)

@@ -8,4 +8,4 @@ __all__ = ["azkube"]
 
 @pytest.fixture
 def trio(azkube, programs, tmp_path_factory):
-    return copy_of_trio(azkube, programs, tmp_path_factory.getbasetemp())
+    return copy_of_trio(azkube, programs, tmp_path_factory)

@@ -44,6 +44,7 @@ def run_killed(trio, arguments, seed):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.long
 def test_three_and_five_machines_upgrade_within_their_bounds_though_killed_at_random(trio):
     trio.workers["spec"]["replicas"] = 5
     bounds = {"maxSurge": 2, "maxUnavailable": 1}
@@ -87,6 +88,7 @@ def test_three_and_five_machines_upgrade_within_their_bounds_though_killed_at_ra
     assert trio.get("clusterrolebinding", "kubeadm:apiserver-kubelet-client")
 
 
+@pytest.mark.long
 def test_a_config_edit_rolls_without_surge_and_the_count_goes_down_as_planned(trio):
     trio.spec["rollout"] = {"strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0}}}
     trio.settings["apiServer"] = {"extraArgs": [{"name": "audit-log-maxage", "value": "9"}]}

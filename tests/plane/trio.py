@@ -1,15 +1,13 @@
 """A cluster with three control-plane machines, built once and copied, and what it lived through."""
 
 import json
-import shutil
 import sqlite3
 from contextlib import closing
-from functools import cache
 
 import yaml
 
 from tests.core.harbor import CONTROL_PLANE, Harbor
-from tests.support.azkube import running_azkube
+from tests.support.once import copy_into, made_once
 from tests.support.scenarios import kubectl, of_type
 
 
@@ -66,16 +64,8 @@ class Trio(Harbor):
             )
 
 
-@cache
-def _build(base):
-    with running_azkube(base / "trio-once") as program:
-        Trio(program).apply()
-    return program
-
-
-def copy_of_trio(azkube, programs, base):
-    ignored = shutil.ignore_patterns("identity.json")
-    shutil.copytree(_build(base).home, azkube.home, ignore=ignored)
+def copy_of_trio(azkube, programs, tmp_path_factory):
+    copy_into(azkube, made_once(tmp_path_factory, "trio", lambda first: Trio(first).apply()))
     azkube.start_sandbox()
     return Trio(azkube, programs)
 

@@ -27,6 +27,7 @@ def undisturbed(built_once):
 @pytest.mark.parametrize(
     ("how", "stride"), [(signal.SIGKILL, 1), (signal.SIGINT, 3)], ids=["kill", "ctrl-c"]
 )
+@pytest.mark.long
 def test_an_apply_stopped_again_and_again_ends_as_an_undisturbed_one(
     azkube, programs, undisturbed, how, stride
 ):

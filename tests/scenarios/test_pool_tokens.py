@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.manager import running_manager
 from tests.support.pool_cluster import PoolCluster, pool_of, resized
 from tests.support.scenarios import wait_until
@@ -17,6 +19,7 @@ def data_in(body):
     return body["properties"]["virtualMachineProfile"]["osProfile"]["customData"]
 
 
+@pytest.mark.long
 def test_r09_tokens_rotate_and_every_new_instance_joins(azkube):
     with wiretapped(azkube) as wire:
         cluster = PoolCluster(azkube, autoscaled=["auto"], sized=["sized"])

@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.support.pool_cluster import PoolCluster, pool_of
 from tests.support.scenarios import is_ready, nodes, of_type, wait_until
 
@@ -24,6 +26,7 @@ def act(azkube, vm, action):
     assert status < 300, reply
 
 
+@pytest.mark.long
 def test_r07_r12_a_slow_scale_up_is_one_write_and_only_dead_instances_are_replaced(
     azkube, programs
 ):

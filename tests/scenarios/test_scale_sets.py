@@ -3,6 +3,7 @@
 import signal
 import time
 
+import pytest
 import yaml
 
 from tests.support.manager import running_manager
@@ -72,6 +73,7 @@ def names(plan, action):
     return {each["name"] for each in plan["machines"] if each["action"] == action}
 
 
+@pytest.mark.long
 def test_r07_r10_r13_a_uniform_pool_keeps_its_bounds_and_what_others_add(azkube):
     with wiretapped(azkube) as wire:
         policies = {"systemIdentity": True, "tags": {"cost": "7"}}

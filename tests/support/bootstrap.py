@@ -1,5 +1,6 @@
 """Judge a machine's customData as the machine would: jinja, cloud-init's schema, then kubeadm."""
 
+import copy
 import functools
 import json
 import re
@@ -20,6 +21,11 @@ OLDEST_MINOR = 33  # That the pinned kubeadm will configure.
 
 def on_machine(custom_data):
     """The cloud-config that is left once cloud-init has filled in the host name."""
+    return copy.deepcopy(_read(custom_data))
+
+
+@functools.lru_cache(maxsize=16)
+def _read(custom_data):
     assert custom_data.startswith(HEADER)
     template = jinja2.Template(
         custom_data.partition("\n")[2], trim_blocks=True, undefined=jinja2.StrictUndefined
@@ -40,8 +46,13 @@ def kubeadm_documents(custom_data):
     return {each["kind"]: each for each in yaml.safe_load_all(kubeadm_text(custom_data))}
 
 
+@functools.cache
+def _schema(path):
+    return json.loads(path.read_text())
+
+
 def check_cloud_init(custom_data, programs=None):
-    schema = json.loads((programs or Programs()).cloud_init_schema.read_text())
+    schema = _schema((programs or Programs()).cloud_init_schema)
     config = on_machine(custom_data)
     jsonschema.Draft4Validator(schema).validate(config)
     # The schema lets an unknown top-level key pass.

@@ -1,34 +1,21 @@
-"""A finished cluster for each test that wants one: built once in a process, and then copied."""
-
-import shutil
-from functools import cache
+"""A finished cluster for each test that wants one: built once in a run, and then copied."""
 
 import pytest
 
-from tests.support.azkube import running_azkube
+from tests.support.once import copy_into, made_once
 from tests.support.scenarios import apply_template
-
-
-# pytest would run a session fixture again for each conftest that imports it.
-@cache
-def _build(base):
-    with running_azkube(base / "built-once") as program:
-        program.output = apply_template(program)
-    return program
 
 
 @pytest.fixture(scope="session")
 def built_once(tmp_path_factory):
     """The original, with its sandbox stopped. Only read it."""
-    return _build(tmp_path_factory.getbasetemp())
+    return made_once(tmp_path_factory, "built", apply_template)
 
 
 @pytest.fixture
 def stored(azkube, built_once):
     """As `built`, but the sandbox is not started, which suits commands that only read state."""
-    # With no record of its ports, the copy picks its own.
-    shutil.copytree(built_once.home, azkube.home, ignore=shutil.ignore_patterns("identity.json"))
-    return azkube
+    return copy_into(azkube, built_once)
 
 
 @pytest.fixture

@@ -3,22 +3,20 @@
 import copy
 import functools
 
-import yaml
-
 from azkube.api.paths import parse_path
 from azkube.check.offline import check_offline
 from azkube.check.registry import pages_in
 from azkube.check.world import World
-from azkube.manifest.dump import dump
 from azkube.manifest.load import Source, load
 from tests.support.shared import shared
+from tests.support.yamls import dump, load_all
 
 GONE = object()
 
 
 @functools.cache
 def _objects(case):
-    return list(yaml.safe_load_all(shared("cases", f"{case}.yaml").read_text()))
+    return load_all(shared("cases", f"{case}.yaml").read_text())
 
 
 def edited(edits=(), case="base-vm", more=()):

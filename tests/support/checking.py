@@ -2,8 +2,8 @@
 
 from azkube.check.offline import check_offline
 from azkube.check.world import World
-from azkube.manifest.dump import dump
 from azkube.manifest.load import Source, load
+from tests.support.yamls import dump
 
 
 def findings(manifest, variables=None):

@@ -1,6 +1,6 @@
 """A small cluster to break in one place, and what `check` then says of it in the sandbox."""
 
-from azkube.manifest.dump import dump
+from tests.support.yamls import dump
 
 SUBSCRIPTION = "/subscriptions/00000000-0000-0000-0000-000000000001"
 SHARED = f"{SUBSCRIPTION}/resourceGroups/shared"

@@ -2,10 +2,9 @@
 
 import json
 
-import yaml
-
 from azkube.operations.state import read_state
 from tests.support.scenarios import is_ready
+from tests.support.yamls import dump_all, load_all
 
 MANAGED_BY = "cluster.x-k8s.io/replicas-managed-by"
 _POOL_KINDS = ("MachinePool", "AzureMachinePool", "KubeadmConfig")
@@ -18,7 +17,7 @@ class PoolCluster:
         self.azkube = azkube
         azkube.env["AZKUBE_BOOTSTRAP_TOKEN_TTL"] = life
         options = ("--flavor", "machinepool", "--node-machine-count", 1, "-k", "v1.34.3")
-        flavor = list(yaml.safe_load_all(azkube("generate", "demo", *options).stdout))
+        flavor = load_all(azkube("generate", "demo", *options).stdout)
         self.objects = [each for each in flavor if each["kind"] not in _POOL_KINDS]
         pattern = json.dumps([each for each in flavor if each["kind"] in _POOL_KINDS])
         for name in (*autoscaled, *sized):
@@ -34,7 +33,7 @@ class PoolCluster:
 
     def write(self):
         path = self.azkube.folder / "pools.yaml"
-        path.write_text(yaml.safe_dump_all(self.objects))
+        path.write_text(dump_all(self.objects))
         return path
 
     def apply(self, *extra, timeout="180s", status=0):
