@@ -2,39 +2,11 @@
 
 import re
 
-import pytest
 import yaml
 
-from tests.support.azkube import running_azkube
-from tests.support.scenarios import GROUP, OWN_GROUP, apply_template
+from tests.aks.helpers import OLD, PATIENT, pools, writes, written_since
+from tests.support.scenarios import OWN_GROUP, apply_template
 from tests.support.shared import shared
-
-CLUSTER = f"{GROUP}/providers/Microsoft.ContainerService/managedClusters/demo"
-PATIENT = ("--yes", "--timeout", "60s")
-OLD = {"KUBERNETES_VERSION": "v1.33.2"}
-
-
-@pytest.fixture
-def aks(tmp_path):
-    with running_azkube(tmp_path) as azkube:
-        apply_template(azkube, "--timeout", "60s", flavor="aks", **OLD)
-        yield azkube
-
-
-def pools(azkube):
-    url = f"{azkube.arm.endpoint}{CLUSTER}/agentPools?api-version=2025-08-01"
-    return {each["name"]: each["properties"] for each in azkube.arm.send("GET", url)[2]["value"]}
-
-
-def writes(azkube):
-    found = (call for call in azkube.writes() if call["method"] != "POST")
-    return [(call["method"], call["path"].rpartition("/")[2], call["status"]) for call in found]
-
-
-def written_since(azkube, earlier):
-    new = writes(azkube)[len(earlier) :]
-    assert all(status < 300 for _, _, status in new), new
-    return [f"{method} {name}" for method, name, _ in new]
 
 
 def test_r16_a_retired_version_is_scaled_and_r15_its_control_plane_is_upgraded_first(aks):

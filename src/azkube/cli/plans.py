@@ -92,7 +92,8 @@ def _group(change: Change) -> str:
 def _resource(change: Change) -> Iterator[_Line]:
     _, found, rest = str(change.id).rpartition("/providers/")
     name = rest.partition("/")[2] if found else "the resource group"
-    has_reason = change.is_drift or change.action in ("update", "replace")
+    is_drained = change.action == "delete" and "/agentPools/" in name
+    has_reason = change.is_drift or is_drained or change.action in ("update", "replace")
     yield _Line(f"{name} ({change.why})" if has_reason else name, change.action)
     if change.action == "create":
         yield from (_Line(f"      {text}") for text in highlights(change))
