@@ -3,6 +3,8 @@
 import os
 import pickle
 import shutil
+import sqlite3
+from contextlib import closing
 
 from filelock import FileLock
 
@@ -22,6 +24,7 @@ def made_once(tmp_path_factory, name, make):
             shutil.rmtree(folder, ignore_errors=True)  # What a failed attempt has left.
             with running_azkube(folder) as program:
                 output = make(program)
+            _empty_journals(folder)
             done.write_bytes(pickle.dumps(output))
     original = Azkube(folder)
     original.output = pickle.loads(done.read_bytes())
@@ -31,5 +34,13 @@ def made_once(tmp_path_factory, name, make):
 def copy_into(azkube, original):
     """Give `azkube` the original's state and Azure resources. Its sandbox must not have run."""
     # With no record of its ports, the copy picks its own.
-    shutil.copytree(original.home, azkube.home, ignore=shutil.ignore_patterns("identity.json"))
+    # SQLite's side files come and go while another worker reads the original.
+    ignored = shutil.ignore_patterns("identity.json", "*-wal", "*-shm")
+    shutil.copytree(original.home, azkube.home, ignore=ignored)
     return azkube
+
+
+def _empty_journals(folder):
+    for journal in list(folder.rglob("*-wal")):
+        with closing(sqlite3.connect(str(journal).removesuffix("-wal"))) as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
