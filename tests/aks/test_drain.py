@@ -6,7 +6,8 @@ import json
 import yaml
 
 from tests.aks.helpers import PATIENT, Manifest, pools, writes, written_since
-from tests.support.scenarios import GROUP, kubectl, nodes, wait_until
+from tests.support.azkube import running_azkube
+from tests.support.scenarios import GROUP, OWN_GROUP, kubectl, nodes, template_arguments, wait_until
 from tests.workers.test_rollouts import guarded_pod
 
 POOL = "AzureManagedMachinePool"
@@ -121,3 +122,9 @@ def test_a_pool_whose_api_is_out_of_reach_stays_until_it_is_excluded(aks):
     manifest.find("MachinePool", "pool1")["metadata"]["annotations"] = {EXCLUDE: ""}
     assert "deleted undrained" in manifest.run(aks, "apply", *PATIENT).stderr
     assert written_since(aks, earlier) == ["PUT next", "DELETE pool1"]
+
+
+def test_the_plan_of_embedded_pools_counts_their_nodes_too(tmp_path):
+    with running_azkube(tmp_path) as azkube:
+        plan = azkube("plan", *template_arguments("aks-aso"), env=OWN_GROUP, status=None).stdout
+    assert "Machines: 4 to add. vCPUs: 8 added, 0 removed." in plan
