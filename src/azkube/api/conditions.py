@@ -7,6 +7,8 @@ from pydantic import ConfigDict
 
 from azkube.api.base import Model, ObjectMeta, many
 
+Verdict = Literal["True", "False", "Unknown"]
+
 
 class Observed(Model):
     """Part of a status. Other controllers write statuses too, so unknown keys are passed over."""
@@ -16,7 +18,7 @@ class Observed(Model):
 
 class Condition(Observed):
     type: str
-    status: Literal["True", "False", "Unknown"]
+    status: Verdict
     reason: str = ""
     message: str = ""
     last_transition_time: str = ""
@@ -54,15 +56,18 @@ def set_condition(
     obj: HasStatus, type: str, status: bool | None, reason: str, message: str = "", *, now: datetime
 ) -> None:
     """Add or replace a condition; `None` is Unknown. Its time moves only when its status does."""
+    said: Verdict = "Unknown" if status is None else "True" if status else "False"
+    old, found = get_condition(obj, type), (said, reason, message, obj.metadata.generation)
+    if old and (old.status, old.reason, old.message, old.observed_generation) == found:
+        return
     new = Condition(
         type=type,
-        status="Unknown" if status is None else "True" if status else "False",
+        status=said,
         reason=reason,
         message=message,
         last_transition_time=timestamp(now),
         observed_generation=obj.metadata.generation,
     )
-    old = get_condition(obj, type)
     if old is None:
         obj.status.conditions.append(new)
         return

@@ -8,3 +8,12 @@ def dig(value: Any, *path: str) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def copied(value: Any) -> Any:
+    """A deep copy of a tree of JSON values, without `copy.deepcopy`'s slow bookkeeping."""
+    if isinstance(value, dict):
+        return {key: item if type(item) is str else copied(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [copied(item) for item in value]
+    return value

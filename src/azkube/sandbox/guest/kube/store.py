@@ -3,7 +3,6 @@
 A stored object is never changed in place, so readers and watchers share it without copying.
 """
 
-import copy
 import random
 import uuid
 from collections import deque
@@ -17,7 +16,7 @@ from azkube.sandbox.guest.kube.admission import admit
 from azkube.sandbox.guest.kube.kinds import Kind
 from azkube.sandbox.guest.kube.status import ApiError, invalid
 from azkube.sandbox.guest.kube.values import is_deleting, timestamp
-from azkube.sandbox.nested import dig
+from azkube.sandbox.nested import copied, dig
 
 _HISTORY = 256
 _SERVER_FIELDS = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
@@ -82,7 +81,7 @@ class Store:
         return [change for change in self._history if change.revision > revision]
 
     def create(self, kind: Kind, body: Json, *, dry_run: bool = False) -> Json:
-        obj = {"apiVersion": kind.api_version, "kind": kind.name, **copy.deepcopy(body)}
+        obj = {"apiVersion": kind.api_version, "kind": kind.name, **copied(body)}
         metadata = obj["metadata"]
         if not metadata.get("name") and metadata.get("generateName"):
             metadata["name"] = metadata["generateName"] + random_suffix()
@@ -108,12 +107,12 @@ class Store:
         namespace, name = _key(body)
         before = self.get(kind, name, namespace)
         check_preconditions(kind, before, body["metadata"])
-        obj = copy.deepcopy(before if status else body)
+        obj: Json = copied(before if status else body)
         obj.update(apiVersion=before["apiVersion"], kind=kind.name)
         if kind.has_status:
             obj.pop("status", None)
             if kept := (body if status else before).get("status"):
-                obj["status"] = copy.deepcopy(kept)
+                obj["status"] = copied(kept)
         for field in _SERVER_FIELDS:
             obj["metadata"].pop(field, None)
             if field in before["metadata"]:
@@ -129,7 +128,7 @@ class Store:
     @contextmanager
     def editing(self, kind: Kind, before: Json) -> Iterator[Json]:
         """For the cluster's own controllers: change a copy, which is stored if it differs."""
-        obj = copy.deepcopy(before)
+        obj = copied(before)
         yield obj
         if obj != before:
             self._commit(kind, before, obj)
@@ -144,7 +143,7 @@ class Store:
         waits = graceful and (on_a_node or kind in (kinds.NAMESPACE, kinds.CRD))
         if waits and is_deleting(obj):
             return obj
-        marked = copy.deepcopy(obj)
+        marked = copied(obj)
         marked["metadata"].setdefault("deletionTimestamp", timestamp())
         marked["metadata"]["deletionGracePeriodSeconds"] = 30 if waits else 0
         if kind == kinds.NAMESPACE:
