@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := .tools/uv/bin/uv
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: demo test tools bench lint format lock clean
+.PHONY: demo test tools bytecode bench lint format lock clean
 
 ## Build a cluster in the sandbox.
 demo: .venv/ready
@@ -15,12 +15,16 @@ demo: .venv/ready
 
 ## Lint, type-check and run every test.
 test: .venv/ready
-	$(MAKE) --no-print-directory -j 2 lint tools
-	$(BIN)/python -m compileall -q src
+	$(MAKE) --no-print-directory -j 3 lint tools bytecode
 	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
 
 tools: .venv/ready
 	$(BIN)/python scripts/install_tools.py
+
+# Or each worker would compile every test for itself. The real run reports what fails here.
+bytecode: .venv/ready
+	$(BIN)/python -m compileall -q src
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --collect-only -q >/dev/null 2>&1 || true
 
 ## Measure speed against its targets. Use a quiet machine.
 bench: .venv/ready
