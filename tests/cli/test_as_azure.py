@@ -61,6 +61,7 @@ def chart(name, host):
     }
 
 
+@pytest.mark.long
 async def test_az_login_and_the_real_helm_build_a_cluster_and_delete_it(azure, manifest, programs):
     az_login(azure)
     (azure.folder / "bin/helm").symlink_to(programs.helm)

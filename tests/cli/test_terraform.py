@@ -60,6 +60,7 @@ def differing(before, after):
     return {key for key in before | after if before.get(key) != after.get(key)}
 
 
+@pytest.mark.long
 def test_a_cluster_on_a_retired_version_is_imported_scaled_and_let_go_by_terraform(
     azkube, terraform
 ):

@@ -29,6 +29,7 @@ def instances(azkube):
     return [each["id"] for each in azkube.arm.get(f"{POOL}/virtualMachines")["value"]]
 
 
+@pytest.mark.long
 def test_r05_ten_passes_leave_a_policys_tag_alone_and_a_tag_edit_replaces_no_instance(
     azkube, draft
 ):

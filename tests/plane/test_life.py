@@ -119,6 +119,7 @@ def test_a_config_edit_rolls_without_surge_and_the_count_goes_down_as_planned(tr
     assert trio.kubeadm_config()["dns"] == {"imageTag": "v1.12.4"}
 
 
+@pytest.mark.long
 def test_an_upgrade_whose_machine_fails_stops_and_can_be_undone(trio):
     old = trio.vms()
     trio.spec["version"] = NEW

@@ -137,6 +137,7 @@ def test_r07_r10_r13_a_uniform_pool_keeps_its_bounds_and_what_others_add(azkube)
         assert azkube.resources() == []
 
 
+@pytest.mark.long
 def test_r11_a_flexible_pool_gets_its_identity_as_written_and_outlasts_a_failure(azkube):
     with wiretapped(azkube) as wire:
         cluster = Upstream(azkube)
