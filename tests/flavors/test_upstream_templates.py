@@ -1,0 +1,110 @@
+"""Each of upstream's templates, unchanged: Ready, nothing to write a second time, nothing left."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pytest
+
+from tests.support.scenarios import OWN_GROUP, is_ready, template_arguments
+from tests.support.schemas import put_problems
+from tests.support.shared import shared
+from tests.support.wiretap import wiretapped
+
+FEWEST = OWN_GROUP | {"CONTROL_PLANE_MACHINE_COUNT": "1", "WORKER_MACHINE_COUNT": "1"}
+
+
+@dataclass
+class Case:
+    variables: dict = field(default_factory=dict)
+    its_class: str | None = None
+    """The template that holds the ClusterClass of this topology."""
+    prepare: Callable | None = None
+    """Makes what the template expects to exist. It may return more arguments for `apply`."""
+    inspect: Callable | None = None
+    """Given the program and each PUT as (path, body), asserts what is special to the template."""
+
+
+CASES = {
+    "default": Case(),
+    "aad": Case(),
+    "azure-cni-v1": Case(),
+    "edgezone": Case({"AZURE_LOCATION": "westus"}),
+    "ephemeral": Case(),
+    "machinepool": Case(),
+    "nvidia-gpu": Case(),
+    # Networks.
+    "private": Case(),
+    "apiserver-ilb": Case(),
+    "azure-bastion": Case(),
+    "ipv6": Case(),
+    "dual-stack": Case(),
+    # Operating systems.
+    "windows": Case(),
+    "machinepool-windows": Case(),
+    "windows-apiserver-ilb": Case(),
+    "flatcar": Case(),
+    "flatcar-sysext": Case(),
+    # AKS.
+    "aks": Case(),
+    "aks-aso": Case(),
+    "aks-aso-maintenance": Case(),
+    # Classes.
+    "topology": Case(its_class="clusterclass"),
+    "aks-topology": Case(its_class="aks-clusterclass"),
+    "aks-aso-topology": Case(its_class="aks-aso-clusterclass"),
+}
+REFUSED = "clusterclass-rke2"
+
+
+def changes(azkube):
+    """Asking AKS for a kubeconfig is a POST that changes nothing."""
+    return [call for call in azkube.writes() if not call["path"].lower().endswith("credential")]
+
+
+def test_every_template_has_a_case():
+    files = shared("upstream", "templates").glob("cluster-template*.yaml")
+    names = {re.sub("^cluster-template-?", "", file.stem) or "default" for file in files}
+    classes = {case.its_class for case in CASES.values() if case.its_class}
+
+    assert names == {*CASES, *classes, REFUSED}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_template_becomes_ready_writes_nothing_again_and_deletes_cleanly(azkube, name):
+    case = CASES[name]
+    variables = FEWEST | case.variables
+    apply = ["apply", *template_arguments(name != "default" and name), "--yes", "--timeout", "120s"]
+    if case.its_class:
+        apply += template_arguments(case.its_class)[:2]
+
+    with wiretapped(azkube) as writes:
+        apply += (case.prepare and case.prepare(azkube)) or []
+        there_before, prepared = azkube.resources(), len(writes())
+
+        azkube(*apply, env=variables)
+        assert [is_ready(cluster) for cluster in azkube.items("clusters")] == [True]
+        puts = [write[1:] for write in writes()[prepared:] if write[0] == "PUT"]
+        assert puts
+        assert [problem for put in puts for problem in put_problems(*put)] == []
+        if case.inspect:
+            case.inspect(azkube, [(path, body) for path, _, body in puts])
+
+        written = changes(azkube)
+        azkube(*apply, env=variables)
+        assert changes(azkube) == written
+
+        azkube("delete", "demo", "--yes", "--timeout", "120s")
+        assert azkube.resources() == there_before
+        assert azkube.items("clusters") == []
+
+
+def test_the_rke2_class_is_refused_by_name(azkube):
+    arguments = (*template_arguments("topology"), *template_arguments(REFUSED)[:2])
+
+    refusal = azkube("apply", *arguments, "--yes", env=FEWEST, status=None)
+
+    assert refusal.returncode != 0
+    assert "RKE2ControlPlaneTemplate" in refusal.stderr + refusal.stdout
+    assert "Cluster API" in refusal.stderr + refusal.stdout
+    assert azkube.writes() == []
