@@ -1,7 +1,7 @@
 """Install the outside programs that the tests run, under .tools/, without root.
 
 Does nothing when they are there. The pinned builds are for linux-64; elsewhere the tests use
-what is on PATH. cloud-init's schema is not on conda-forge, so it is taken from Debian's package.
+what is on PATH. What conda-forge lacks, such as cloud-init's schema, is taken from Debian.
 `az` comes from PyPI, in a virtual environment of its own, because it pins what azkube also uses.
 """
 
@@ -103,7 +103,26 @@ def install_schema():
         print(f"{message}\nThe tests that need it will be skipped.", file=sys.stderr)
 
 
+def install_debian_program(package, name):
+    """As .tools/debian/NAME."""
+    target = TOOLS / "debian" / name
+    if target.exists():
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(dir=TOOLS) as temporary:
+            folder = Path(temporary)
+            run("dpkg", "-x", download_deb(package, folder), "unpacked", folder=folder)
+            (folder / "unpacked" / "usr" / "bin" / name).replace(target)
+    except (OSError, subprocess.CalledProcessError) as error:
+        message = f"Could not get {name}: {getattr(error, 'stderr', '') or error}"
+        if os.environ.get("CI"):
+            sys.exit(message)
+        print(f"{message}\nThe tests that need it will be skipped.", file=sys.stderr)
+
+
 if __name__ == "__main__":
     install_programs()
     install_az()
     install_schema()
+    install_debian_program("docker-registry", "docker-registry")

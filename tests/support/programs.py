@@ -19,6 +19,14 @@ def program(name, folder=BIN):
     return Path(found)
 
 
+def debian_program(name):
+    found = shutil.which(name, path=TOOLS / "debian") or shutil.which(name)
+    if found is None:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"{name} comes from Debian: run scripts/install_tools.py there")
+    return Path(found)
+
+
 class Programs:
     """Paths, looked up when asked for, so that a test needs only what it runs."""
 
@@ -30,6 +38,7 @@ class Programs:
     az = property(lambda _: program("az", TOOLS / "az" / "bin"))
     etcd = property(lambda _: program("etcd"))
     kube_apiserver = property(lambda _: program("kube-apiserver"))
+    docker_registry = property(lambda _: debian_program("docker-registry"))
 
     @property
     def cloud_init_schema(self):
