@@ -166,9 +166,9 @@ class Removal:
             return True  # We may not read it, or not at our api-version.
         if live is None:
             return False
-        # A subnet or peering that is not on record is another's, though it is in our network.
+        # A subnet, link or record that is not on record is another's, though its parent is ours.
         on_record = id in self._run.ledger.entries or id in self._resources
-        if not ours_go or not (on_record or kinds.takes_tags(id)):
+        if not ours_go or not (on_record or (kinds.takes_tags(id) and id.parent is None)):
             return True
         return await self._run.standing(id, live) is not Standing.OURS
 

@@ -125,18 +125,27 @@ def _warnings(scope: Scope, converged: Converged) -> Iterator[str]:
         live, borrowed = converged.bodies[id]["properties"], id in converged.borrowed
         # Another's route table may lead to a firewall. Ours holds only the routes of pods.
         way_out = live.get("natGateway") or (borrowed and live.get("routeTable"))
-        if subnet.role != "control-plane" and not (way_out or scope.network.node_outbound_lb):
+        if subnet.role in ("node", "cluster") and not (way_out or scope.network.node_outbound_lb):
             yield (
                 f"subnet {subnet.name} has no NAT gateway, so nodes may not reach the internet: "
                 f"attach one, or set {scope.field('networkSpec.nodeOutboundLB')}"
+            )
+        is_shut_in = scope.is_private and not (way_out or scope.network.control_plane_outbound_lb)
+        if is_shut_in and subnet in scope.network.subnets_for("control-plane"):
+            yield (
+                f"subnet {subnet.name} has no NAT gateway, so the control plane may not reach the "
+                f"internet: attach one, or set {scope.field('networkSpec.controlPlaneOutboundLB')}"
             )
         if not borrowed:
             if security_group_id(scope, subnet) in converged.borrowed:
                 yield f"{subnet.security_group.name} exists, and keeps the rules that it has"
             continue
+        if scope.is_external:
+            continue
         if subnet.security_group.security_rules or subnet.service_endpoints:
             yield f"subnet {subnet.name} is borrowed, so {at} sets no rule or endpoint"
-        if subnet.role != "node" and not live.get("networkSecurityGroup"):
+        is_public_plane = subnet.role in ("control-plane", "cluster") and not scope.is_private
+        if is_public_plane and not live.get("networkSecurityGroup"):
             yield f"subnet {subnet.name} has no security group, so Azure lets nobody reach the API"
 
 

@@ -21,10 +21,13 @@ _READY_CLUSTER = (
     "networkSpec.apiServerLB.availabilityZones",
     "networkSpec.apiServerLB.backendPool.name",
     "networkSpec.apiServerLB.frontendIPs",
+    *("networkSpec.apiServerLB.type", "networkSpec.privateDNSZoneName"),
+    "networkSpec.privateDNSZoneResourceGroup",
     # Nodes read these once, from the azure.json that they boot with.
     "cloudProviderConfigOverrides",
 )
 _OUTBOUND = ("name", "availabilityZones", "backendPool.name")
+_BASTION = ("name", "subnet.name", "subnet.cidrBlocks", "publicIP.name", "publicIP.ipTags")
 _SUBNET = ("role", "cidrBlocks", "securityGroup.name", "routeTable.name")
 _GATEWAY = ("natGateway.name", "natGateway.zones", "natGateway.ip.ipTags")
 _FILLED_IN = (
@@ -42,6 +45,11 @@ def cluster_edits(old: AzureCluster, new: AzureCluster) -> list[Refusal]:
     before, after = old.spec.to_json(), new.spec.to_json()
     fix = "put the old value back, or create another cluster"
     found = [*fixed_changes(before, after, "spec", _CLUSTER, fix)] if ledger else []
+    external = {labels.MANAGED_BY in each.metadata.annotations for each in (old, new)}
+    if len(external) > 1 and (ledger or old.status.ready):
+        cause = "who manages the infrastructure cannot change once the cluster exists"
+        found.append(Refusal(f"metadata.annotations.{labels.MANAGED_BY}", cause, fix))
+    found += _bastion_edits(old, new, ledger)
     if not old.status.ready:
         return found
     found += fixed_changes(before, after, "spec", _READY_CLUSTER, fix)
@@ -49,6 +57,13 @@ def cluster_edits(old: AzureCluster, new: AzureCluster) -> list[Refusal]:
     if network.node_outbound_lb:
         paths = tuple(f"networkSpec.nodeOutboundLB.{path}" for path in _OUTBOUND)
         found += fixed_changes(before, after, "spec", paths, fix)
+    if network.control_plane_outbound_lb:
+        paths = tuple(f"networkSpec.controlPlaneOutboundLB.{path}" for path in _OUTBOUND)
+        found += fixed_changes(before, after, "spec", paths, fix)
+    zones = [each.spec.network_spec.private_dns_zone or "System" for each in (old, new)]
+    if old.spec.is_private and zones[0] != zones[1]:
+        cause = f"it cannot change from {zones[0]} to {zones[1]} once the cluster exists"
+        found.append(Refusal("spec.networkSpec.privateDNSZone", cause, fix))
     own = {id.name.lower() for id in ledger.entries if id.type.lower().endswith("/subnets")}
     earlier = {subnet.name: subnet for subnet in network.subnets}
     for index, subnet in enumerate(new.spec.network_spec.subnets):
@@ -57,6 +72,15 @@ def cluster_edits(old: AzureCluster, new: AzureCluster) -> list[Refusal]:
             at = f"spec.networkSpec.subnets[{index}]"
             found += fixed_changes(was.to_json(), subnet.to_json(), at, paths, fix)
     return found
+
+
+def _bastion_edits(old: AzureCluster, new: AzureCluster, ledger: Ledger) -> Iterator[Refusal]:
+    was, now = (each.spec.bastion_spec.azure_bastion for each in (old, new))
+    made = (entry for id, entry in ledger.entries.items() if id.type.endswith("/bastionHosts"))
+    if was and now and any(entry.applied for entry in made):
+        paths = (*_BASTION, "sku") if was.sku == "Standard" else _BASTION
+        at, fix = "spec.bastionSpec.azureBastion", "remove the bastion, apply, and add it anew"
+        yield from fixed_changes(was.to_json(), now.to_json(), at, paths, fix)
 
 
 def machine_edits(old: AzureMachine, new: AzureMachine) -> list[Refusal]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from azkube.arm.borrowers import zone_members
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Resource
 from azkube.arm.session import Azure
 from azkube.provider.desired.cluster import cluster_resources
 from azkube.provider.desired.interfaces import free_ssh_port, ssh_rule_id
 from azkube.provider.desired.machine_scope import MachineFacts, MachineScope
+from azkube.provider.desired.private_dns import zone_id
 from azkube.provider.desired.scope import CLUSTER_TAG_PREFIX, Scope
 from azkube.provider.desired.sizes import architecture
 from azkube.provider.lookup import identity_users
@@ -53,6 +55,7 @@ async def wanted_by_cluster(scope: Scope, azure: Azure, objects: Objects) -> lis
         await zones_of(scope, azure),
         identity_users(scope.cluster, objects),
         borrowed_vnet=await _is_vnet_borrowed(scope, azure),
+        zone_links=await _zone_links(scope, azure),
     )
 
 
@@ -91,6 +94,12 @@ async def _availability_set_domains(scope: MachineScope, azure: Azure) -> int | 
     if not has_set and await zones_of(scope.cluster, azure):
         return None
     return await azure.catalog.fault_domains(scope.cluster.location) or _FEWEST_FAULT_DOMAINS
+
+
+async def _zone_links(scope: Scope, azure: Azure) -> dict[ResourceId, str]:
+    zone = zone_id(scope)
+    links = await zone_members(azure.client, zone, "virtualNetworkLinks") if zone else []
+    return {ResourceId(each["properties"]["virtualNetwork"]["id"]): each["name"] for each in links}
 
 
 async def _is_vnet_borrowed(scope: Scope, azure: Azure) -> bool:

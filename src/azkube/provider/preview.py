@@ -166,7 +166,10 @@ async def preview_delete(cluster: Cluster, objects: Objects, access: AzureAccess
         with _without_retry():
             return await preview_aks_delete(cluster, plane, objects, access)
     azure_cluster = azure_cluster_of(cluster, objects)
-    if azure_cluster is None or not (ledger := stored_ledger(azure_cluster)):
+    if azure_cluster is None:
+        return Destroyed([], [])
+    ledger = stored_ledger(azure_cluster)
+    if not (ledger or azure_cluster.status.ready):
         return Destroyed([], [])
     scope, azure = connect(cluster, azure_cluster, objects, access)
     for _, azure_machine in machines_of(cluster, objects):

@@ -4,13 +4,11 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
-from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.machine import AzureMachine, AzureMachineSpec, AzureMachineTemplate
 from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane
 from azkube.api.azure.managed_pool import AzureManagedMachinePool
-from azkube.api.azure.network import LoadBalancer, Subnet
 from azkube.api.base import Object
 from azkube.api.refusal import Refusal
 from azkube.arm.ids import ResourceId
@@ -20,9 +18,8 @@ from azkube.provider.aso import embedded as aso
 from azkube.provider.desired.blueprint import Blueprint
 from azkube.provider.desired.identities import IDENTITY_TYPE, identity_id
 from azkube.provider.edits import cluster_edits, machine_edits
+from azkube.provider.network_refusals import cluster_refusals
 
-_NETWORK = "spec.networkSpec"
-_PRIVATE = "private clusters are not supported"
 _NAME_KEYS = {
     "resourceGroupName",
     "managerName",
@@ -43,7 +40,7 @@ def refused_fields(obj: Object) -> list[Refusal]:
         return aso.refused_fields(obj)
     match obj:
         case AzureCluster():
-            found = [*_cluster(obj)]
+            found = [*cluster_refusals(obj)]
         case AzureMachine():
             found = [*_machine(obj.spec, "spec")]
         case AzureMachineTemplate():
@@ -71,91 +68,6 @@ def refused_edits(old: Object, new: Object) -> list[Refusal]:
     if isinstance(old, AzureMachine) and isinstance(new, AzureMachine):
         return machine_edits(old, new)
     return []
-
-
-def _cluster(obj: AzureCluster) -> Iterator[Refusal]:
-    spec, network = obj.spec, obj.spec.network_spec
-    if labels.MANAGED_BY in obj.metadata.annotations:
-        yield _remove(
-            f"metadata.annotations.{labels.MANAGED_BY}",
-            "infrastructure that another controller manages is not supported",
-        )
-    if spec.identity_ref and spec.identity_ref.kind not in (None, "AzureClusterIdentity"):
-        cause = "it must be AzureClusterIdentity"
-        yield Refusal("spec.identityRef.kind", cause, "correct it")
-    if spec.bastion_spec.azure_bastion:
-        yield _remove("spec.bastionSpec.azureBastion", "Azure Bastion is not supported")
-    private = {
-        "controlPlaneOutboundLB": network.control_plane_outbound_lb,
-        "privateDNSZone": network.private_dns_zone == "System",
-        "privateDNSZoneName": network.private_dns_zone_name,
-        "privateDNSZoneResourceGroup": network.private_dns_zone_resource_group,
-    }
-    yield from (_remove(f"{_NETWORK}.{key}", _PRIVATE) for key, used in private.items() if used)
-    yield from _api_balancer(obj)
-    if outbound := network.node_outbound_lb:
-        yield from _balancer(outbound, f"{_NETWORK}.nodeOutboundLB", spec.resource_group)
-    vnet = network.vnet
-    yield from _id(vnet.id, f"{_NETWORK}.vnet", vnet.resource_group, vnet.name)
-    for index, subnet in enumerate(network.subnets):
-        yield from _subnet(obj, subnet, f"{_NETWORK}.subnets[{index}]")
-
-
-def _api_balancer(obj: AzureCluster) -> Iterator[Refusal]:
-    network, at = obj.spec.network_spec, f"{_NETWORK}.apiServerLB"
-    balancer = network.api_server_lb
-    if not obj.spec.control_plane_enabled:
-        cause = "with controlPlaneEnabled: false there is no API server load balancer"
-        if balancer:
-            yield _remove(at, cause)
-        if network.additional_api_server_lb_ports:
-            yield _remove(f"{_NETWORK}.additionalAPIServerLBPorts", cause)
-    elif balancer:
-        yield from _balancer(balancer, at, obj.spec.resource_group)
-        if balancer.type != "Public":
-            return
-        one = "the API server's load balancer has exactly one frontend, with a public IP"
-        if balancer.frontend_ips_count not in (None, 1):
-            yield _remove(f"{at}.frontendIPsCount", one)
-        for index, frontend in enumerate(balancer.frontend_ips):
-            path = f"{at}.frontendIPs[{index}]"
-            if frontend.private_ip:
-                yield _remove(f"{path}.privateIP", "an internal load balancer is not supported")
-            elif index or frontend.public_ip is None:
-                yield Refusal(path, one, "list one frontend with a publicIP, or none at all")
-
-
-def _balancer(balancer: LoadBalancer, at: str, group: str) -> Iterator[Refusal]:
-    if balancer.type != "Public":
-        cause = f"a load balancer of type {balancer.type} is not supported"
-        yield Refusal(f"{at}.type", cause, "set it to Public")
-    if balancer.sku != "Standard":
-        yield Refusal(f"{at}.sku", f"the SKU {balancer.sku} is not supported", "set it to Standard")
-    yield from _id(balancer.id, at, group, balancer.name)
-
-
-def _subnet(obj: AzureCluster, subnet: Subnet, at: str) -> Iterator[Refusal]:
-    if subnet.role == "bastion":
-        yield Refusal(f"{at}.role", "Azure Bastion is not supported", "remove the subnet")
-    if subnet.private_endpoints:
-        yield _remove(f"{at}.privateEndpoints", "private endpoints are not supported")
-    gateway, table, security = subnet.nat_gateway, subnet.route_table, subnet.security_group
-    if gateway.to_json() and not gateway.name:
-        yield Refusal(f"{at}.natGateway", "without a name no gateway is made", "give it a name")
-    group = obj.spec.network_spec.vnet.resource_group
-    yield from _id(subnet.id, at, group, subnet.name)
-    yield from _id(security.id, f"{at}.securityGroup", group, security.name)
-    yield from _id(table.id, f"{at}.routeTable", group, table.name)
-    yield from _id(gateway.id, f"{at}.natGateway", obj.spec.resource_group, gateway.name)
-
-
-def _id(text: str, at: str, group: str, name: str) -> Iterator[Refusal]:
-    """Resources are found by name, so an id that says otherwise would be ignored."""
-    id = _parsed(text)
-    named = (group.lower(), name.lower())
-    if text and (id is None or (str(id.group).lower(), id.name.lower()) != named):
-        cause = f"it is not the id of {name!r} in resource group {group!r}, which the names give"
-        yield Refusal(f"{at}.id", cause, "remove it, and choose the resource by name")
 
 
 def _machine(spec: AzureMachineSpec, at: str) -> Iterator[Refusal]:

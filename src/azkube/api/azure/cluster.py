@@ -101,6 +101,11 @@ class AzureClusterSpec(Model):
     failure_domains: dict[str, FailureDomainSpec] = mapping()
     cloud_provider_config_overrides: CloudProviderOverrides = part(CloudProviderOverrides)
 
+    @property
+    def is_private(self) -> bool:
+        balancer = self.network_spec.api_server_lb
+        return self.control_plane_enabled and balancer is not None and balancer.type == "Internal"
+
 
 class Provisioning(Observed):
     provisioned: bool | None = None

@@ -4,6 +4,7 @@ from azkube.api.azure.cluster import AzureBastion, AzureCluster
 from azkube.api.azure.network import FrontendIp, LoadBalancer, NetworkSpec, PublicIp, Subnet
 
 MAX_OUTBOUND_IPS = 16
+BASTION_RANGE = "10.255.255.224/27"
 
 
 def location_name(location: str) -> str:
@@ -89,7 +90,8 @@ def _bastion(name: str, bastion: AzureBastion) -> None:
     bastion.name = bastion.name or f"{name}-azure-bastion"
     bastion.public_ip.name = bastion.public_ip.name or f"{name}-azure-bastion-pip"
     bastion.subnet.name = bastion.subnet.name or "AzureBastionSubnet"
-    bastion.subnet.cidr_blocks = bastion.subnet.cidr_blocks or ["10.255.255.224/27"]
+    bastion.subnet.cidr_blocks = bastion.subnet.cidr_blocks or [BASTION_RANGE]
+    _gateway_address(bastion.subnet)
     _locations(bastion.subnet)
 
 

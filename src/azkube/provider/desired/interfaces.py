@@ -6,7 +6,13 @@ from azkube.api.errors import UserError
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json, Resource
 from azkube.provider.desired.addresses import address_body, address_id
-from azkube.provider.desired.balancers import api_balancer, balancer_id, frontend_ids, pool_id
+from azkube.provider.desired.balancers import (
+    api_balancer,
+    balancer_id,
+    control_plane_pools,
+    frontend_ids,
+    pool_id,
+)
 from azkube.provider.desired.machine_scope import MachineFacts, MachineScope
 from azkube.provider.desired.scope import ref
 from azkube.provider.desired.security import SSH_PORT, admits_outside_ssh
@@ -33,7 +39,7 @@ def machine_address_id(scope: MachineScope) -> ResourceId | None:
 def ssh_rule_id(scope: MachineScope) -> ResourceId | None:
     """A port is forwarded only to a control plane machine that would accept the connection."""
     balancer = api_balancer(scope.cluster)
-    if balancer is None or scope.role != "control-plane":
+    if balancer is None or scope.cluster.is_private or scope.role != "control-plane":
         return None
     if not admits_outside_ssh(scope.cluster, scope.subnet()):
         return None
@@ -54,8 +60,8 @@ def free_ssh_port(scope: MachineScope, taken: Collection[int]) -> int:
 def backend_pools(scope: MachineScope, facts: MachineFacts) -> list[ResourceId]:
     has_gateway = scope.subnet().nat_gateway.name and not facts.subnet_lacks_gateway
     if scope.role == "control-plane":
-        balancer = api_balancer(scope.cluster)
-    elif scope.spec.allocate_public_ip or has_gateway:
+        return control_plane_pools(scope.cluster)
+    if scope.spec.allocate_public_ip or has_gateway:
         balancer = None
     else:
         balancer = scope.cluster.network.node_outbound_lb

@@ -11,6 +11,7 @@ from azkube.api.azure.network import Peering, Subnet
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json, Mode, Resource
 from azkube.provider.desired.addresses import public_ip
+from azkube.provider.desired.private_endpoints import private_endpoints
 from azkube.provider.desired.scope import Scope, ref
 from azkube.provider.desired.security import rule_body, rules_of
 
@@ -23,7 +24,10 @@ def network(scope: Scope, zones: Sequence[str]) -> list[Resource]:
         resources.append(replace(_route_table(scope, subnet), only_if_ours=users))
     for subnet, users in _distinct(scope, nat_gateway_id):
         resources += [replace(r, only_if_ours=users) for r in _nat_gateway(scope, subnet, zones)]
-    resources += [_subnet(scope, subnet) for subnet in scope.network.subnets]
+    resources += [_subnet(scope, subnet) for subnet in scope.subnets]
+    for subnet in scope.subnets:
+        id, path = scope.subnet(subnet.name), subnet_path(scope, subnet)
+        resources += private_endpoints(scope, subnet.private_endpoints, id, path, scope.group)
     for index, peering in enumerate(scope.network.vnet.peerings):
         resources += _peerings(scope, peering, f"networkSpec.vnet.peerings[{index}]")
     return resources
@@ -45,6 +49,8 @@ def nat_gateway_id(scope: Scope, subnet: Subnet) -> ResourceId | None:
 
 
 def subnet_path(scope: Scope, subnet: Subnet) -> str:
+    if subnet not in scope.network.subnets:
+        return "bastionSpec.azureBastion.subnet"
     return f"networkSpec.subnets[{scope.network.subnets.index(subnet)}]"
 
 
@@ -53,7 +59,7 @@ def _distinct(
 ) -> Iterator[tuple[Subnet, tuple[ResourceId, ...]]]:
     """For each thing that subnets may share: the first to name it, and the ids of all that do."""
     users: dict[ResourceId, list[Subnet]] = {}
-    for subnet in scope.network.subnets:
+    for subnet in scope.subnets:
         if id := id_of(scope, subnet):
             users.setdefault(id, []).append(subnet)
     for subnets in users.values():
@@ -108,7 +114,7 @@ def _subnet(scope: Scope, subnet: Subnet) -> Resource:
 
 def _security_group(scope: Scope, subnet: Subnet) -> Resource:
     name = subnet.security_group.name
-    sharing = [s.security_group for s in scope.network.subnets if s.security_group.name == name]
+    sharing = [s.security_group for s in scope.subnets if s.security_group.name == name]
     tags = {key: value for group in sharing for key, value in group.tags.items()}
     path = f"{subnet_path(scope, subnet)}.securityGroup"
     return Resource(
@@ -159,10 +165,7 @@ def _nat_gateway(scope: Scope, subnet: Subnet, zones: Sequence[str]) -> list[Res
 
 
 def _peerings(scope: Scope, spec: Peering, path: str) -> list[Resource]:
-    remote = scope.group_named(spec.resource_group).resource(
-        "Microsoft.Network/virtualNetworks", spec.remote_vnet_name
-    )
-    field = scope.field(path)
+    remote, field = scope.peer(spec), scope.field(path)
     forward = _peering(scope.vnet, remote, spec.forward_peering_properties.to_json(), field)
     reverse = _peering(remote, scope.vnet, spec.reverse_peering_properties.to_json(), field)
     # The side that offers its gateway must do so before the other asks to use it.

@@ -7,6 +7,7 @@ from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json, Resource
 from azkube.provider.desired.scope import Scope
 
+_TYPE = "Microsoft.Network/privateEndpoints"
 _CONNECTIONS = ("privateLinkServiceConnections", "manualPrivateLinkServiceConnections")
 _IMMUTABLE = (
     "properties.subnet",
@@ -22,13 +23,20 @@ _MEMBERS = {"vault": "default"}
 
 
 def private_endpoints(
-    scope: Scope, endpoints: Sequence[PrivateEndpoint], subnet: ResourceId, path: str
+    scope: Scope,
+    endpoints: Sequence[PrivateEndpoint],
+    subnet: ResourceId,
+    path: str,
+    group: ResourceId | None = None,
 ) -> Iterator[Resource]:
-    """`path` is the subnet's, within the spec. Azure makes and deletes each one's interface."""
+    """`path` is the subnet's, within the spec. Azure makes and deletes each one's interface.
+
+    They stand in `group`, or else in the network's.
+    """
     for index, endpoint in enumerate(endpoints):
         groups = [{"id": id} for id in endpoint.application_security_groups]
         yield Resource(
-            scope.beside_vnet("privateEndpoints", endpoint.name),
+            (group or scope.network_group).resource(_TYPE, endpoint.name),
             {
                 "location": endpoint.location or scope.location,
                 "tags": scope.tags(endpoint.name, "common"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster, AzureClusterSpec
-from azkube.api.azure.network import NetworkSpec
+from azkube.api.azure.network import NetworkSpec, Peering, Subnet
 from azkube.api.cluster import Cluster
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json, Owner
@@ -34,6 +34,23 @@ class Scope:
     @property
     def network(self) -> NetworkSpec:
         return self.spec.network_spec
+
+    @property
+    def is_private(self) -> bool:
+        return self.spec.is_private
+
+    @property
+    def is_external(self) -> bool:
+        """Whether another tool manages the network and load balancers."""
+        return labels.MANAGED_BY in self.azure_cluster.metadata.annotations
+
+    @property
+    def subnets(self) -> list[Subnet]:
+        """The bastion's too, unless the list has it already."""
+        bastion, listed = self.spec.bastion_spec.azure_bastion, self.network.subnets
+        if bastion is None or any(each.name == bastion.subnet.name for each in listed):
+            return listed
+        return [*listed, bastion.subnet]
 
     @property
     def location(self) -> str:
@@ -83,6 +100,10 @@ class Scope:
 
     def group_named(self, name: str) -> ResourceId:
         return ResourceId.of_group(self.subscription, name or self.spec.resource_group)
+
+    def peer(self, peering: Peering) -> ResourceId:
+        group = self.group_named(peering.resource_group)
+        return group.resource("Microsoft.Network/virtualNetworks", peering.remote_vnet_name)
 
     def subnet(self, name: str) -> ResourceId:
         return self.vnet.child("subnets", name)

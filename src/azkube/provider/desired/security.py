@@ -17,7 +17,7 @@ _PRIVATE_RANGES = [
 
 def rules_of(scope: Scope, group: str) -> list[SecurityRule]:
     """Those of every subnet that shares the group, and a control plane's defaults."""
-    subnets = [subnet for subnet in scope.network.subnets if subnet.security_group.name == group]
+    subnets = [subnet for subnet in scope.subnets if subnet.security_group.name == group]
     rules = {rule.name: rule for s in subnets for rule in s.security_group.security_rules}
     planes = scope.network.subnets_for("control-plane") if scope.spec.control_plane_enabled else []
     if any(subnet in planes for subnet in subnets):
