@@ -19,6 +19,16 @@ from azkube.manifest.flavors.settings import Settings
 def aks(settings: Settings) -> list[Json]:
     if settings.ssh_from:
         raise UserError("AKS's nodes have no public address to open", fix="leave out --ssh-from")
+    for_machines = {
+        "--vnet-name": settings.vnet_name,
+        "--ephemeral-disks": settings.ephemeral_disks,
+        "--windows": settings.windows,
+    }
+    if given := ", ".join(flag for flag, value in for_machines.items() if value):
+        raise UserError(
+            f"the aks flavor does not take {given}",
+            fix="leave that out, and edit the manifest that `azkube generate` prints",
+        )
     name, pool = settings.name, f"{settings.name}-pool0"
     cluster = {
         "clusterNetwork": {

@@ -10,6 +10,8 @@ from typing import Any
 from azkube.manifest.flavors.settings import NAMESPACE, Settings
 
 Json = dict[str, Any]
+Part = tuple[str, str, str, Json]
+"""An object's group, kind, name and spec."""
 
 CORE = "cluster.x-k8s.io"
 CONTROL_PLANE = "controlplane.cluster.x-k8s.io"
@@ -21,29 +23,32 @@ ETCD_MOUNT = "/var/lib/etcddisk"
 
 
 def default(settings: Settings) -> list[Json]:
-    name = f"{settings.name}-md-0"
-    return cluster_with(
-        settings,
+    name, vm = f"{settings.name}-md-0", machine(settings, settings.node_type)
+    return cluster_with(settings, *deployment(settings, name, vm, worker_bootstrap(name)))
+
+
+def deployment(settings: Settings, name: str, vm: Json, bootstrap: Json) -> list[Part]:
+    return [
         (CORE, "MachineDeployment", name, _workers(settings, name)),
-        (AZURE, "AzureMachineTemplate", name, _template(machine(settings, settings.node_type))),
-        (BOOTSTRAP, "KubeadmConfigTemplate", name, _template(worker_bootstrap(name))),
-    )
+        (AZURE, "AzureMachineTemplate", name, template(vm)),
+        (BOOTSTRAP, "KubeadmConfigTemplate", name, template(bootstrap)),
+    ]
 
 
-def cluster_with(settings: Settings, *workers: tuple[str, str, str, Json]) -> list[Json]:
-    """The network, the control plane, and these objects, each as its group, kind, name and spec."""
+def cluster_with(settings: Settings, *workers: Part) -> list[Json]:
+    """The network, the control plane, and these objects."""
     plane = f"{settings.name}-control-plane"
     return documents(
         (CORE, "Cluster", settings.name, _cluster(settings, plane)),
         (AZURE, "AzureCluster", settings.name, _azure_cluster(settings)),
         (AZURE, "AzureClusterIdentity", settings.name, own_identity(settings)),
         (CONTROL_PLANE, "KubeadmControlPlane", plane, _control_plane(settings, plane)),
-        (AZURE, "AzureMachineTemplate", plane, _template(_control_plane_machine(settings))),
+        (AZURE, "AzureMachineTemplate", plane, template(_control_plane_machine(settings))),
         *workers,
     )
 
 
-def documents(*parts: tuple[str, str, str, Json]) -> list[Json]:
+def documents(*parts: Part) -> list[Json]:
     return [
         {
             "apiVersion": f"{group}/{'v1beta1' if group == AZURE else 'v1beta2'}",
@@ -55,7 +60,7 @@ def documents(*parts: tuple[str, str, str, Json]) -> list[Json]:
     ]
 
 
-def _template(spec: Json) -> Json:
+def template(spec: Json) -> Json:
     return {"template": {"spec": spec}}
 
 
@@ -109,7 +114,10 @@ def _azure_cluster(settings: Settings) -> Json:
         **placement(settings),
         "networkSpec": {
             # The usual 10.0.0.0/8 would swallow the service range and forbid most peerings.
-            "vnet": {"name": f"{settings.name}-vnet", "cidrBlocks": ["10.0.0.0/16"]},
+            "vnet": {
+                "name": settings.vnet_name or f"{settings.name}-vnet",
+                "cidrBlocks": ["10.0.0.0/16"],
+            },
             "subnets": [
                 {
                     "name": "control-plane-subnet",

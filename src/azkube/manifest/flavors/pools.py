@@ -5,6 +5,7 @@ from azkube.manifest.flavors.default import (
     BOOTSTRAP,
     CORE,
     Json,
+    Part,
     cluster_with,
     machine,
     machine_pool,
@@ -27,12 +28,14 @@ def spot(settings: Settings) -> list[Json]:
 
 def _with_pool(settings: Settings, instance: Json) -> list[Json]:
     name = f"{settings.name}-mp-0"
-    bootstrap = {"configRef": ref(BOOTSTRAP, "KubeadmConfig", name)}
-    pool = machine_pool(settings, bootstrap, ref(AZURE, "AzureMachinePool", name))
-    scale_set = {"location": settings.location, "template": instance}
-    return cluster_with(
-        settings,
-        (CORE, "MachinePool", name, pool),
-        (AZURE, "AzureMachinePool", name, scale_set),
-        (BOOTSTRAP, "KubeadmConfig", name, worker_bootstrap(name)),
-    )
+    return cluster_with(settings, *pool(settings, name, instance, worker_bootstrap(name)))
+
+
+def pool(settings: Settings, name: str, instance: Json, bootstrap: Json) -> list[Part]:
+    config = {"configRef": ref(BOOTSTRAP, "KubeadmConfig", name)}
+    group = machine_pool(settings, config, ref(AZURE, "AzureMachinePool", name))
+    return [
+        (CORE, "MachinePool", name, group),
+        (AZURE, "AzureMachinePool", name, {"location": settings.location, "template": instance}),
+        (BOOTSTRAP, "KubeadmConfig", name, bootstrap),
+    ]
