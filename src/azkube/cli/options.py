@@ -153,7 +153,7 @@ NewName = Annotated[str, typer.Argument(metavar="NAME", help="A name for the clu
 Flavor = Annotated[
     str | None,
     _setting(
-        "--flavor", metavar="NAME", help="default, machinepool, spot or aks. [default: default]"
+        "--flavor", metavar="NAME", help="One of `azkube generate --list`. [default: default]"
     ),
 ]
 Group = Annotated[

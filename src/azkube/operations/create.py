@@ -51,7 +51,7 @@ async def create(
             version = await newest_version(target, account, choices.flavor)
             kind = "that AKS offers" if choices.flavor == "aks" else "with an image"
             audience.note(f"Kubernetes {version} is the newest {kind} in {account.location}")
-        items = flavor_objects(replace(choices, version=version), account)
+        items = flavor_objects(replace(choices, version=version), account, target.variables)
         _respect_scaling(items, choices, session)
         if plane and version != (stored := dig(plane, "spec", "version")):
             audience.note(f"the cluster is at {stored}; leave out --kubernetes-version to keep it")

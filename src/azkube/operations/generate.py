@@ -1,12 +1,13 @@
 """`generate`: the manifest of a new cluster, from a flavor or from a template."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from azkube.api.errors import TransientError, UserError
 from azkube.core.addon_versions import VERSIONS
 from azkube.manifest.dump import dump
 from azkube.manifest.flavors.catalog import flavor_named
-from azkube.manifest.flavors.settings import MACHINE_TYPE, Settings
+from azkube.manifest.flavors.settings import Settings
 from azkube.manifest.load import Manifest, Source, load, read_sources
 from azkube.manifest.reader import read_documents
 from azkube.operations.account import Account
@@ -39,7 +40,7 @@ async def generate(
         version = choices.version or await _version_or_fallback(
             target, audience, account, choices.flavor
         )
-        items = flavor_objects(replace(choices, version=version), account)
+        items = flavor_objects(replace(choices, version=version), account, target.variables)
         manifest = as_manifest(items)
         manifest.raise_problems()
     return items + (_addons(manifest, audience) if addons else [])
@@ -60,8 +61,9 @@ def resolved(choices: Choices, target: Target) -> tuple[Choices, Account]:
     return choices, replace(account, location=location)
 
 
-def flavor_objects(choices: Choices, account: Account) -> list[Json]:
+def flavor_objects(choices: Choices, account: Account, variables: Mapping[str, str]) -> list[Json]:
     assert choices.version
+    flavor = flavor_named(choices.flavor or "default")
     settings = Settings(
         name=choices.name,
         resource_group=choices.resource_group or choices.name,
@@ -72,13 +74,14 @@ def flavor_objects(choices: Choices, account: Account) -> list[Json]:
         client=account.client or NO_ID,
         version=choices.version,
         control_plane_count=int(choices.control_plane_count or 1),
-        control_plane_type=choices.control_plane_type or MACHINE_TYPE,
+        control_plane_type=choices.control_plane_type or flavor.control_plane_type,
         node_count=2 if choices.node_count is None else int(choices.node_count),
-        node_type=choices.node_type or MACHINE_TYPE,
+        node_type=choices.node_type or flavor.node_type,
         ssh_key=choices.ssh_key or "",
         ssh_from=tuple(choices.ssh_from or ()),
+        variables=variables,
     )
-    return flavor_named(choices.flavor or "default")(settings)
+    return flavor(settings)
 
 
 def as_manifest(items: list[Json]) -> Manifest:

@@ -13,7 +13,10 @@ from azkube.cli.places import state_file
 
 def generate(
     ctx: typer.Context,
-    name: opt.NewName,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="A name for the cluster.")
+    ] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List the flavors instead.")] = False,
     template: Annotated[
         str | None,
         typer.Option("--from", metavar="FILE", help="Fill this template instead of a flavor."),
@@ -34,6 +37,12 @@ def generate(
     no_addons: opt.NoAddons = False,
 ) -> None:
     """Print the manifest of a new cluster, to keep, edit and apply."""
+    if listing == (name is not None):
+        raise typer.BadParameter("give either a NAME for the cluster, or --list")
+    if listing:
+        _list_flavors(options_of(ctx).format)
+        return
+
     import asyncio
 
     from azkube.cli.aiming import target_of
@@ -52,6 +61,14 @@ def generate(
         output.data({"apiVersion": "v1", "kind": "List", "items": items}, Format.JSON)
     else:
         output.verbatim(dump(items))
+
+
+def _list_flavors(form: Format | None) -> None:
+    from azkube.manifest.flavors.catalog import FLAVORS
+
+    rows = [(name, flavor.summary) for name, flavor in FLAVORS.items()]
+    flavors = [{"name": name, "description": summary} for name, summary in rows]
+    output.answer(form, {"flavors": flavors}, output.table([("NAME", "DESCRIPTION"), *rows]))
 
 
 def get(
