@@ -10,6 +10,7 @@ from azkube.api.health_check import MachineHealthCheck
 from azkube.api.machine import Machine
 
 STARTUP_TIMEOUT = "NodeStartupTimeout"
+_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ def is_ready(node: Json | None) -> bool:
 def lacks_network(node: Json | None) -> bool:
     ready = node_conditions(node).get("Ready", {})
     return "NetworkPluginNotReady" in (ready.get("message") or "")
+
+
+def lacks_cloud_provider(node: Json) -> bool:
+    taints = node.get("spec", {}).get("taints") or ()
+    return any(each.get("key") == _UNINITIALIZED for each in taints)
 
 
 def of_any_machine(

@@ -1,5 +1,6 @@
 """`describe`: a cluster's main facts and its tree, from stored state alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ _FACTS = (
     ("version", "AzureASOManagedControlPlane", "status.version"),
     ("endpoint", "Cluster", "spec.controlPlaneEndpoint.host"),
 )
+_WITH_ADDONS = ("KubeadmControlPlane", "HelmReleaseProxy", "ClusterResourceSetBinding")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,43 @@ class RouteWarning:
     rule: str
     cause: str
     fix: str
+
+
+@dataclass(frozen=True)
+class PodTrouble:
+    addon: str
+    namespace: str
+    pods: list[str]
+    reason: str
+    image: str
+    message: str
+
+    def __str__(self) -> str:
+        more = f" and {len(self.pods) - 1} more" * (len(self.pods) > 1)
+        where = f"{self.addon}: {self.reason} in pod {self.namespace}/{self.pods[0]}{more}"
+        return f"{where}, image {self.image}" + f": {self.message}" * bool(self.message)
+
+
+@dataclass(frozen=True)
+class WaitingNodes:
+    need: str
+    nodes: list[str]
+    source: str | None
+    """The object that installs what they need, if any does."""
+
+    def __str__(self) -> str:
+        who = f"{len(self.nodes)} Nodes wait" if self.nodes[1:] else f"Node {self.nodes[0]} waits"
+        if self.source:
+            return f"{who} for the {self.need}, which comes from {self.source}"
+        return f"{who} for a {self.need}, and nothing in the manifest installs one"
+
+
+@dataclass(frozen=True)
+class AddonReport:
+    pods: Sequence[PodTrouble] = ()
+    waiting: Sequence[WaitingNodes] = ()
+    unknown: str = ""
+    """Why the cluster could not be asked."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +81,9 @@ class Description:
     is_kubenet: bool = False
     """Whether it is an AKS cluster whose routes are worth asking Azure about."""
     route_warnings: list[RouteWarning] | None = None
+    has_addons: bool = False
+    """Whether its API has answered once, and is worth asking how the add-ons run."""
+    addons: AddonReport | None = None
 
 
 def describe(state: Path, name: str, namespace: str | None) -> Description:
@@ -58,7 +100,11 @@ def describe(state: Path, name: str, namespace: str | None) -> Description:
     is_deleting = "deletionTimestamp" in cluster["metadata"]
     tree, needs = cluster_tree(cluster, members), unmet_needs(state, members)
     is_kubenet = any(map(_may_be_kubenet, members))
-    return Description(facts, tree, is_deleting, is_paused(cluster), needs, is_kubenet)
+    has_started = dig(cluster, "status", "initialization", "controlPlaneInitialized")
+    has_addons = bool(has_started) and any(body["kind"] in _WITH_ADDONS for body in members)
+    return Description(
+        facts, tree, is_deleting, is_paused(cluster), needs, is_kubenet, has_addons=has_addons
+    )
 
 
 def _may_be_kubenet(body: Json) -> bool:
