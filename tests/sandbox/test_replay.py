@@ -11,7 +11,7 @@ import pytest
 from tests.sandbox.replay.allowances import LEFT_OUT
 from tests.sandbox.replay.compare import Comparison
 from tests.sandbox.replay.player import Player, recording
-from tests.sandbox.replay.scenarios import NOT_SIMULATED, REPLAYED
+from tests.sandbox.replay.scenarios import REPLAYED
 from tests.support.shared import CHECKOUT, shared
 
 
@@ -25,10 +25,9 @@ async def test_the_sandbox_answers_as_azure_did(azure, name):
     assert set().union(*outcome.differing.values()) == set(REPLAYED[name].known)
 
 
-def test_every_recording_is_either_replayed_or_of_a_type_that_is_not_simulated():
+def test_every_recording_is_replayed():
     names = {path.stem for path in shared("azure", "recordings").glob("*.jsonl")} - {"errors"}
-    left = {name for name in names if any(part in name for part in NOT_SIMULATED)}
-    assert names - left == REPLAYED.keys()
+    assert names == REPLAYED.keys()
 
 
 def test_azkube_reads_no_field_that_the_sandbox_leaves_out():

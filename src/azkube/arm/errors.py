@@ -230,6 +230,8 @@ def classify(status: int, code: str, message: str) -> ErrorClass:
         return ErrorClass.QUOTA
     if code == "OperationNotAllowed" and "in progress" in said:
         return ErrorClass.TRANSIENT
+    if code == "Conflict" and "another operation is pending" in said:
+        return ErrorClass.TRANSIENT
     if code.startswith("InUse") or code.endswith("InUse") or "since it is in use" in said:
         return ErrorClass.IN_USE
     if status == 404:

@@ -21,6 +21,11 @@ _READ_ONLY = {
     "delegations": "actions",
     "virtualnetworkpeerings": "routeServiceVips remoteVirtualNetworkEncryption",
     "privateendpoints": "networkInterfaces",
+    "bastionhosts": "publicUri",
+    "privatednszones": """internalId maxNumberOfRecordSets maxNumberOfVirtualNetworkLinks
+        maxNumberOfVirtualNetworkLinksWithRegistration numberOfRecordSets
+        numberOfVirtualNetworkLinks numberOfVirtualNetworkLinksWithRegistration""",
+    "a": "fqdn isAutoRegistered",
     "publicipaddresses": "ipConfiguration",
     "frontendipconfigurations": "loadBalancingRules outboundRules inboundNatRules inboundNatPools",
     "backendaddresspools": """backendIPConfigurations loadBalancingRules outboundRule outboundRules

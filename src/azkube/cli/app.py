@@ -62,6 +62,14 @@ def _program(
     format: Annotated[
         Format | None, _shared("--output", "-o", is_eager=True, help="The form of the result.")
     ] = None,
+    workload_proxy: Annotated[
+        str | None,
+        _shared(
+            "--workload-proxy",
+            metavar="URL",
+            help="Reach a cluster's API through this HTTP proxy. [default: AZKUBE_WORKLOAD_PROXY]",
+        ),
+    ] = None,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, help="Show the version."),

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -25,15 +25,18 @@ class NeedsYes(UserError):
 class Options:
     """What may be written before or after any command."""
 
-    SHARED: ClassVar = ("sandbox", "yes", "format")
+    SHARED: ClassVar = ("sandbox", "yes", "format", "workload_proxy")
 
     sandbox: bool = False
     yes: bool = False
     format: Format | None = None
+    workload_proxy: str | None = field(default=None, repr=False)
 
     def command(self, *words: str, namespace: str = "default") -> str:
         """A command line to suggest, aimed where this one was."""
         where = [] if namespace == "default" else ["-n", namespace]
+        if proxy := self.workload_proxy:
+            where += ["--workload-proxy", "URL" if "@" in proxy else proxy]
         return shlex.join(["azkube", *words, *where, *(["--sandbox"] if self.sandbox else [])])
 
 

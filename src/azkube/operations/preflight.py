@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from azkube.api.errors import UserError
 from azkube.api.kinds import from_json
 from azkube.check.clusters import clusters, is_made_by_controller
 from azkube.check.findings import Finding, in_order
+from azkube.check.implied import as_run, has_topologies
 from azkube.check.offline import check_offline
 from azkube.check.reporting import STORED
 from azkube.check.rules.refusals import UNSUPPORTED_FIELD
@@ -15,11 +18,17 @@ from azkube.check.sites import Command
 from azkube.check.survey import Baseline
 from azkube.check.world import World
 from azkube.manifest.load import Manifest
+from azkube.operations.addon_check import AddonCheck
+from azkube.operations.addons import stage_addons
 from azkube.operations.admission import refusals
 from azkube.operations.online import OnlineCheck
+from azkube.operations.reach import weighed_by_proxy
 from azkube.operations.references import Bodies, parts_of_clusters, references
+from azkube.operations.staging import staged
 from azkube.operations.state import is_deleting, is_paused
 from azkube.operations.target import Target
+from azkube.operations.topology_admission import topology_refusals
+from azkube.operations.wishes import Wishes
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Key
 
@@ -44,18 +53,21 @@ async def preflight(
     `wanted` is the whole state with the manifest laid over it.
     """
     refused = list(refusals(manifest, stored, wanted))
+    refused += topology_refusals(manifest, session.clusters, stored, wanted)
     if skip_checks:
         return in_order([*(Finding.of(each, "error") for each in manifest.problems), *refused])
     keys = _concerned(manifest, wanted, session.clusters)
     world = World(manifest, (from_json(wanted[key]) for key in keys), complete=True)
     findings = _with_refusals(check_offline(world, ignored), refused)
     if not (manifest.problems or refused):
+        world = as_run(world)
         active = {key for key in session.clusters if key in wanted and not is_paused(wanted[key])}
         check = OnlineCheck(
             world, session.access, command, ignored, _baseline(stored, wanted, active)
         )
         views = (view for view in clusters(world) if key_of(view.cluster) in active)
         findings = _joined(findings, await check.run(views))
+    findings = weighed_by_proxy(findings, session.target.workload_proxy())
     # What is merely odd about a stored object was said when it was applied.
     return [f for f in findings if f.severity == "error" or f.position.file != STORED]
 
@@ -65,15 +77,31 @@ async def check_online(
 ) -> list[Finding]:
     """All that `check` finds without `--offline`, the offline findings included. Needs no state."""
     world = World(manifest)
+    wanted = staged(manifest, {}) if has_topologies(world) else {}
     notes = [
         replace(each, severity="note")
-        for each in refusals(manifest, {}, {})
+        for each in (*refusals(manifest, {}, {}), *topology_refusals(manifest, wanted, {}, wanted))
         if each.rule not in ignored
     ]
     findings = check_offline(world, ignored)
+    world = as_run(world)
     async with target.access() as access:
         online = await OnlineCheck(world, access, "check", ignored).run(clusters(world))
-    return _with_refusals(_joined(findings, online), notes)
+    addons = [] if manifest.problems else await _check_addons(target, manifest, ignored)
+    return in_order([*_with_refusals(_joined(findings, online), notes), *addons])
+
+
+async def _check_addons(
+    target: Target, manifest: Manifest, ignored: Collection[str]
+) -> list[Finding]:
+    """As for a first `apply`, which would add the default ones."""
+    wanted = staged(manifest, {})
+    written = set(wanted)
+    keys = sorted(key for key in written if key.kind == "Cluster")
+    for key in keys:
+        with suppress(UserError, ValueError):  # Other rules tell what is wrong with the cluster.
+            stage_addons(key, written, {}, wanted, Wishes(), target.variables)
+    return await AddonCheck(target, manifest, keys, {}, wanted, ignored).run()
 
 
 def _concerned(manifest: Manifest, wanted: Bodies, locked: Iterable[Key]) -> list[Key]:

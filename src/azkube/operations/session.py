@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from azkube.api.errors import UserError, as_one
 from azkube.operations.audience import Audience
 from azkube.operations.patience import STANDSTILL_SECONDS, Headway, timed_out
+from azkube.operations.reach import Reach
 from azkube.operations.reconciler import Claim, Reconciler, all_controllers
 from azkube.operations.references import parts_of_clusters
 from azkube.operations.state import is_deleting
@@ -94,12 +95,14 @@ class Session:
     ) -> None:
         """Show progress until done, a permanent failure, the timeout or else a standstill."""
         limit, headway = asyncio.timeout(timeout or STANDSTILL_SECONDS), Headway(self.trees())
+        reach = Reach(self.bodies, self.target.timing())
         try:
             async with limit:
                 while not await until(await reconciler.report()):
                     self.audience.show_progress(trees := self.trees())
                     if failures := self._failures(await reconciler.report(), outgoing):
                         raise _distinct(failures)
+                    reach.require(trees)
                     if timeout is None and headway.is_made(trees):
                         limit.reschedule(asyncio.get_running_loop().time() + STANDSTILL_SECONDS)
                     await asyncio.sleep(_BETWEEN_LOOKS)

@@ -59,6 +59,8 @@ class ClusterController:
                 ctx.notify(obj, warning)
         if SSH_KEY not in obj.metadata.annotations:
             obj.metadata.annotations[SSH_KEY] = unusable_ssh_key()
+        if scope.is_private:
+            obj.metadata.annotations[labels.INTERNAL_ENDPOINT] = "true"
         scope.network.vnet.id = str(scope.vnet)
         for subnet in scope.network.subnets:
             subnet.id = str(scope.subnet(subnet.name))
@@ -120,6 +122,12 @@ async def _require_group(scope: Scope, work: Work) -> None:
 
 def _warnings(scope: Scope, converged: Converged) -> Iterator[str]:
     """Where the network, above all a borrowed one, falls short of what the cluster needs."""
+    host = api_host(scope, converged.bodies) or ""
+    if scope.is_private and host.replace(".", "").isdigit():
+        yield (
+            f"an internal load balancer does not send a machine back to itself, so kubeadm "
+            f"cannot reach {host} unless your commands redirect it: prefer a name as the endpoint"
+        )
     for subnet in scope.network.subnets:
         id, at = scope.subnet(subnet.name), scope.field(subnet_path(scope, subnet))
         live, borrowed = converged.bodies[id]["properties"], id in converged.borrowed

@@ -2,6 +2,12 @@
 
 from azkube.api.errors import TransientError, UserError
 
+# Parts of an Unreachable's text, by which it is recognised in a stored condition.
+UNREACHABLE = "is unreachable:"
+NO_SUCH_NAME = "its name does not resolve"
+NO_PROXY = "the proxy does not answer"
+PROXY_SAID = "the proxy said"
+
 
 class Unreachable(TransientError):
     """No answer came. That is normal until the first control-plane machine has booted."""

@@ -9,6 +9,7 @@ _GENERATED = """
     principalId clientId tenantId vmId properties.uniqueId keyData startTime endTime timeCreated
     createdOn updatedOn updatedBy publishedDate currentValue limit localizedValue
     placementGroupId platformUpdateDomain VirtualMachineProfileTimeCreated
+    internalId dnsName
     objectId resourceUID kubeconfigs[].value startDate nodeImageVersion latestNodeImageVersion
 """
 
@@ -46,6 +47,7 @@ LEFT_OUT = {
 
 # The sandbox answers every api-version with today's fields, so an older recording may lack these.
 _NEWER = {
+    "2020-06-01": "internalId",
     "2020-11-01": "hostedWorkloads tapConfigurations nicType vnetEncryptionSupported sku.tier",
     "2021-03-01": "assessmentMode",
     "2021-11-01": "timeCreated deleteOption",

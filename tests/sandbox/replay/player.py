@@ -19,7 +19,6 @@ NOT_SIMULATED = {
     "/runcommand": "running commands",
     "/proximityplacementgroups": "proximity placement groups",
     "/osupgradehistory": "automatic image upgrades",
-    "/bastionhosts": "bastion hosts",
     "/storageaccounts/": "storage accounts",
     "/snapshots/": "making images",
     "microsoft.compute/images/": "making images",

@@ -1,4 +1,4 @@
-"""Every recording: how it is replayed, or why it is not."""
+"""Every recording, and how it is replayed."""
 
 from dataclasses import dataclass, field
 
@@ -77,6 +77,8 @@ _AS_RECORDED = """
     aso-vnet-update-keeps-subnet cli-identity-management cli-natgateway-basic
     cli-network-lb-address-pool cli-network-lb-rules cli-network-nsg cli-network-public-ip
     cli-network-route-table-operation cli-network-subnet-set cli-network-usage-list
+    cli-privatedns-a-record cli-privatedns-delete-missing
+    cli-privatedns-link-etag cli-privatedns-zone-etag
     cli-network-vnet cli-resource-group cli-resource-group-no-wait cli-resource-patch
     cli-vm-disk-create-zones cli-vm-extension-debian cli-vm-usage
     cpa-availabilityset cpa-disk cpa-lb-backend-pool cpa-loadbalancer cpa-nsg cpa-public-ip
@@ -84,7 +86,8 @@ _AS_RECORDED = """
 """
 
 REPLAYED = {name: Scenario() for name in _AS_RECORDED.split()} | {
-    "aso-bastion": Scenario((_stale_gateway(35),)),
+    "aso-bastion": Scenario((_stale_gateway(35),), early=(13,)),
+    "aso-privatedns": Scenario((_no_location(40),), early=(31, 32, 33, 34)),
     "aso-compute-samples": Scenario(
         (_UNASKED_IDENTITY, _spares("ipConfigurations", 40, 41, 45, 46))
     ),
@@ -300,9 +303,4 @@ REPLAYED |= {
         _not_latest(14),
         Known("Azure may cut a list into empty pages", "nextLink", (10,)),
     ),
-}
-
-# The rest, by a part of the recording's name.
-NOT_SIMULATED = {
-    "-privatedns": "private DNS",
 }

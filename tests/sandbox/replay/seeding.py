@@ -35,8 +35,10 @@ def existing_group(exchanges):
         reads = (each for each in exchanges if each["url"].partition("?")[0].lower() == url)
         seen = next((each["response"] for each in reads if each["response"]), None)
         body = {key: value for key, value in (seen or {}).items() if key in ("location", "tags")}
-        location = re.search(r'"location": "(\w+)"', json.dumps(exchanges))
-        return f"{found[0]}?api-version=2021-04-01", body or {"location": location[1]}
+        location = re.search(r'"location": "(?!global)(\w+)"', json.dumps(exchanges))
+        return f"{found[0]}?api-version=2021-04-01", body or {
+            "location": location[1] if location else "westus"
+        }
     return None
 
 

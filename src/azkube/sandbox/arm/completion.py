@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from azkube.sandbox.arm.cloud import Cloud
     from azkube.sandbox.arm.operations import Operation
 
+REFUSED = "refused"
+"""The action of an operation that only tells why a write was not made."""
+
 
 def complete(cloud: "Cloud", record: Record, operation: "Operation") -> Json | None:
     """The error that the operation ends with, if any."""
@@ -26,7 +29,9 @@ def complete(cloud: "Cloud", record: Record, operation: "Operation") -> Json | N
                 finish_write(cloud, record, operation.action)
         except ArmError as refusal:
             error = refusal.to_json()
-    if error is not None:
+    if operation.action == REFUSED:
+        cloud.state.save(record)
+    elif error is not None:
         # A group that cannot be deleted is rolled back; all else is left Failed.
         state = "Succeeded" if record.id.type == GROUP_TYPE else "Failed"
         stamp(cloud, record, state, None if target == record.id else target)

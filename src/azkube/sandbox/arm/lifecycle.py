@@ -3,7 +3,7 @@
 from azkube.sandbox.arm import access, policy
 from azkube.sandbox.arm.calls import Call, Reply
 from azkube.sandbox.arm.cloud import Cloud
-from azkube.sandbox.arm.completion import finish_delete, finish_write
+from azkube.sandbox.arm.completion import REFUSED, finish_delete, finish_write
 from azkube.sandbox.arm.documents import clone, merge_patch, same, without_nulls
 from azkube.sandbox.arm.envelope import checked_body, checked_location
 from azkube.sandbox.arm.errors import ArmError, Json
@@ -127,7 +127,12 @@ def _write(cloud: Cloud, id: Id, body: Json, call: Call) -> Reply:
     stored = cloud.state.item(id)
     policy.modify(cloud, kind, body)
     write = _prepare(cloud, id, body, call)
-    _check_preconditions(kind, id, stored, call)
+    try:
+        _check_preconditions(kind, id, stored, call)
+    except ArmError as error:
+        if not (kind.late_preconditions and write.old):
+            raise
+        return _refuse_later(cloud, write.old, error, call)
     if write.old:
         _check_busy(cloud, write.old, call)
     access.check_links(cloud, call, id, body)
@@ -143,6 +148,13 @@ def _write(cloud: Cloud, id: Id, body: Json, call: Call) -> Reply:
         reply = Reply(answer.status)
     if answer.body:
         reply.body = kind.reply(show(cloud, id, call) or {}, answer, reply.headers)
+    return reply
+
+
+def _refuse_later(cloud: Cloud, record: Record, error: ArmError, call: Call) -> Reply:
+    _check_busy(cloud, record, call)
+    reply = begin(cloud, record, record.id, REFUSED, cloud.type_of(record.id).update, call)
+    cloud.operations.doom(record.operation or "", error)
     return reply
 
 

@@ -137,6 +137,9 @@ class Operations:
         target = Id.of(operation.target)
         if target.type == GROUP_TYPE:
             path = "operationresults"
+        elif prefix := self._cloud.type_of(target).group_operations:
+            collection = f"{prefix}Operation{'Results' if result else 'Statuses'}"
+            path = f"resourceGroups/{target.group}/providers/{target.namespace}/{collection}"
         else:
             collection = "operationResults" if result else self._cloud.type_of(target).operations
             path = f"providers/{target.namespace}/locations/{operation.location}/{collection}"

@@ -15,6 +15,9 @@ def _status(cloud: Cloud, call: Call, id: str, namespace: str, **_: str) -> Repl
         body |= {"name": id, "startTime": timestamp(operation.started)}
         if operation.ended:
             body["endTime"] = timestamp(operation.ended)
+    kind = cloud.type_of(Id.of(operation.target))
+    if not operation.ended and kind.group_operations:
+        return Reply(202, body, cloud.operations.headers(operation, kind.update, call))
     if not operation.ended:
         return Reply(200, body, cloud.operations.retry_after(operation))
     if operation.error:
@@ -55,7 +58,11 @@ def _find(cloud: Cloud, id: str) -> Operation:
 def polling_routes(cloud: Cloud) -> list[Route]:
     located = "/subscriptions/{subscription}/providers/{namespace}/locations/{location}"
     collections = sorted({kind.operations for kind in cloud.types.values()})
+    in_group = "/subscriptions/{subscription}/resourceGroups/{group}/providers/{namespace}"
+    prefixes = sorted({kind.group_operations for kind in cloud.types.values()} - {""})
     return [
+        *(Route("GET", f"{in_group}/{p}OperationStatuses/{{id}}", _status) for p in prefixes),
+        *(Route("GET", f"{in_group}/{p}OperationResults/{{id}}", _result) for p in prefixes),
         Route("GET", "/subscriptions/{subscription}/operationresults/{id}", _result),
         Route("GET", located + "/operationResults/{id}", _result),
         *(Route("GET", f"{located}/{name}/{{id}}", _status) for name in collections),

@@ -77,6 +77,8 @@ class ResourceType:
     fields: ClassVar[frozenset[str] | None] = None  # Keys allowed in `properties`; None for any.
     envelope: ClassVar[frozenset[str]] = frozenset()  # Top-level keys of its own, all read-only.
     operations: ClassVar[str] = "operations"  # The collection in the polling URL.
+    group_operations: ClassVar[str] = ""  # If set: is polled in its group, at "…OperationStatuses".
+    late_preconditions: ClassVar[bool] = False  # A failed If-Match is told by the operation.
     create: ClassVar[Answer] = Answer(201)
     update: ClassVar[Answer] = Answer(200)
     delete: ClassVar[Answer] = Answer(200)

@@ -34,6 +34,11 @@ class Attachment:
             configurations, key=lambda each: bool(dig(each, "properties", "primary"))
         )
         self.address: str = dig(self._primary, "properties", "privateIPAddress") or ""
+        self.ipv6_addresses: list[str] = [
+            address
+            for each in configurations
+            if ":" in (address := dig(each, "properties", "privateIPAddress") or "")
+        ]
         self.network_id = parent_id(linked_id(self._primary, "subnet"))
         self.pool_ids = {
             pool["id"].lower()

@@ -34,6 +34,11 @@ def describe_node(
             f'error: nodeRegistration.name: Invalid value: "{written}": '
             "must be a lowercase RFC 1123 subdomain"
         )
+    if instance.os == "windows":
+        if control_plane:
+            raise BootError("[preflight] a control plane cannot run on Windows")
+        if not str(registration.get("criSocket") or "npipe:").startswith("npipe:"):
+            raise BootError("[preflight] container runtime is not running: criSocket is no npipe")
     version = instance.image_version or cluster_version
     if minor(version) > minor(cluster_version):
         raise BootError(
@@ -103,6 +108,7 @@ def register(cluster: Cluster, instance: Instance) -> None:
     attachment = Attachment(cluster.cloud, instance)
     addresses = [
         {"type": "InternalIP", "address": attachment.address},
+        *({"type": "InternalIP", "address": each} for each in attachment.ipv6_addresses),
         {"type": "Hostname", "address": instance.node_name},
     ]
     node = {**instance.node, "status": {**instance.node["status"], "addresses": addresses}}

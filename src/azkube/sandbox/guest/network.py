@@ -13,6 +13,7 @@ from azkube.sandbox.guest.attachment import (
 from azkube.sandbox.guest.cloud import Cloud, Json
 from azkube.sandbox.guest.cluster import Cluster
 from azkube.sandbox.guest.instance import Instance, group_of
+from azkube.sandbox.guest.private_names import are_connected, private_address
 from azkube.sandbox.guest.security_rules import PROBE_ADDRESS, End
 from azkube.sandbox.nested import dig
 
@@ -35,6 +36,10 @@ class _Frontend:
     @property
     def private_address(self) -> str:
         return dig(self.configuration, "properties", "privateIPAddress") or ""
+
+    @property
+    def network_id(self) -> str:
+        return parent_id(linked_id(self.configuration, "subnet"))
 
 
 class _Index:
@@ -61,16 +66,24 @@ class Network:
         self._balancers = _Index(cloud, _BALANCERS, _public_ip_ids)
 
     def connect(
-        self, host: str, port: int, caller: Instance | None, starting: Backend | None = None
+        self,
+        host: str,
+        port: int,
+        caller: Instance | None,
+        starting: Backend | None = None,
+        address: str | None = None,
     ) -> Backend:
-        """The API server that answers a machine, or a caller on the internet.
+        """The API server that answers a machine, or the proxy.
 
+        The proxy is on the internet for a public endpoint, and inside the network of a private one.
+        `address` is what the caller's own /etc/hosts says of the name.
         `starting` is a server that is not part of a cluster yet: `kubeadm init` calling itself.
         """
         host = host.lower().rstrip(".")
         origin = Attachment(self._cloud, caller) if caller else None
         servers = [starting] if starting else self._servers(host)
-        frontend = self._resolve(host, servers)
+        places = [origin] if origin else [Attachment(self._cloud, s.instance) for s in servers[:1]]
+        frontend = self._resolve(address or host, servers, places[0].network_id if places else "")
         source = self._leave(origin, frontend, port)
         rule = _rule(frontend, port)
         pool_id = linked_id(rule, "backendAddressPool")
@@ -102,7 +115,9 @@ class Network:
             for instance in cluster.control_plane
         ]
 
-    def _resolve(self, host: str, named: list[Backend]) -> _Frontend:
+    def _resolve(self, host: str, named: list[Backend], network_id: str) -> _Frontend:
+        if network_id:
+            host = private_address(self._cloud, network_id, host) or host
         steps = host.split(".")
         in_azure_dns = steps[2:3] == ["cloudapp"]
         if address := self._public_ips.find(".".join(steps[:2]) if in_azure_dns else host):
@@ -112,11 +127,16 @@ class Network:
                 if balancer and linked_id(configuration, "publicIPAddress") == address_id:
                     return _Frontend(balancer, configuration)
             raise Unreachable(f"public IP {address['name']} is not a frontend of any load balancer")
-        # A name that the manifest chose is taken to point at that cluster's balancer.
-        is_address = ":" in host or steps[-1].isdigit()
-        for frontend in [] if in_azure_dns else self._frontends_before(named):
-            if not is_address or frontend.private_address == host:
-                return frontend
+        frontends = [] if in_azure_dns else [*self._frontends_before(named)]
+        if ":" in host or steps[-1].isdigit():
+            frontends = [each for each in frontends if each.private_address == host]
+            if not frontends:
+                raise Unreachable(f"no load balancer of this cluster answers at {host}")
+        # Any other name that the manifest chose is taken to point at that cluster's balancer.
+        if frontends:
+            return min(
+                frontends, key=lambda f: (bool(f.private_address), f.network_id != network_id)
+            )
         raise Unreachable(f"lookup {host}: no such host")
 
     def _frontends_before(self, servers: list[Backend]) -> Iterable[_Frontend]:
@@ -133,11 +153,11 @@ class Network:
         """Check the caller's side, and return the caller as the far side sees it."""
         inside = End(origin.address if origin else "", "VirtualNetwork")
         if frontend.private_address:
-            if not origin or origin.network_id != parent_id(
-                linked_id(frontend.configuration, "subnet")
-            ):
-                raise Unreachable(f"load balancer {frontend.balancer['name']} is internal")
             target = End(frontend.private_address, "VirtualNetwork")
+            if not origin:
+                return target  # The proxy stands next to the balancer.
+            if not are_connected(self._cloud, origin.network_id, frontend.network_id):
+                raise Unreachable(f"load balancer {frontend.balancer['name']} is internal")
             origin.require_passage("Outbound", inside, target, port)
             return inside
         if not origin:

@@ -25,7 +25,7 @@ from azkube.sandbox.network.bodies import (
     with_defaults,
     without,
 )
-from azkube.sandbox.network.references import copy_of, link, users
+from azkube.sandbox.network.references import configurations_using, copy_of, link, users
 from azkube.sandbox.network.usages import check_address_quota
 
 _POOLS = {"IPv4": ip_network("198.18.0.0/15"), "IPv6": ip_network("2001:db8::/96")}
@@ -99,7 +99,7 @@ class PublicAddresses(NetworkResource):
         body = copy_of(record.body)
         for gateway in users(cloud, record.id, "natGateways"):
             body["properties"]["natGateway"] = {"id": gateway}
-        for user in users(cloud, record.id, "ipConfigurations", "frontendIPConfigurations"):
+        for user in configurations_using(cloud, record.id):
             body["properties"]["ipConfiguration"] = {"id": user}
             # A dynamic address exists only while a machine is behind it.
             if users(cloud, Id.of(user).parent, "virtualMachines") and "address" in record.hidden:

@@ -95,6 +95,12 @@ def set_references(holder: Json, key: str, ids: Iterable[str]) -> None:
         del holder[key]
 
 
+def configurations_using(cloud: Cloud, id: Id | str) -> list[str]:
+    """The IP configurations, of any type of resource, that use a subnet or a public address."""
+    kinds = ("ipConfigurations", "frontendIPConfigurations", "bastionHostIpConfigurations")
+    return users(cloud, id, *kinds)
+
+
 def users(cloud: Cloud, id: Id | str, *collections: str) -> list[str]:
     """Those who refer to a resource, and whose own id ends in one of these collections."""
     wanted = {collection.lower() for collection in collections}

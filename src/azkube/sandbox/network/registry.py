@@ -2,6 +2,8 @@
 
 from azkube.sandbox.arm.calls import Route
 from azkube.sandbox.arm.types import ResourceType
+from azkube.sandbox.network import private_dns
+from azkube.sandbox.network.bastions import Bastions
 from azkube.sandbox.network.interfaces import InterfaceConfigurations, Interfaces
 from azkube.sandbox.network.load_balancers import (
     BackendPools,
@@ -49,6 +51,8 @@ TYPES: list[ResourceType] = [
     Interfaces(),
     InterfaceConfigurations(),
     PrivateEndpoints(),
+    Bastions(),
+    *private_dns.TYPES,
 ]
 
 _LOCATION = "/subscriptions/{subscription}/providers/Microsoft.Network/locations/{location}"

@@ -23,7 +23,13 @@ from azkube.sandbox.network.bodies import (
     with_defaults,
     without,
 )
-from azkube.sandbox.network.references import copy_of, link, set_references, users
+from azkube.sandbox.network.references import (
+    configurations_using,
+    copy_of,
+    link,
+    set_references,
+    users,
+)
 
 _KEEPS_SUBNETS_SINCE = "2023-11-01"
 _SMALLEST_SUBNET = 29
@@ -90,7 +96,7 @@ class VirtualNetworks(NetworkResource):
         body = copy_of(record.body)
         body["properties"]["subnets"] = [copy_of(each) for each in record.properties["subnets"]]
         for subnet in body["properties"]["subnets"]:
-            held = users(cloud, subnet["id"], "ipConfigurations", "frontendIPConfigurations")
+            held = configurations_using(cloud, subnet["id"])
             set_references(subnet["properties"], "ipConfigurations", held)
             endpoints = users(cloud, subnet["id"], "privateEndpoints")
             set_references(subnet["properties"], "privateEndpoints", endpoints)

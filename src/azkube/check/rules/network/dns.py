@@ -85,3 +85,17 @@ def invalid_endpoint_host(site: Site, world: World) -> Iterator[Fault]:
     if host and not _is_dns_name(host) and ranges.parse_address(host) is None:
         at = site.at / "controlPlaneEndpoint.host"
         yield Fault(at, f"{host!r} is not a host's name or address", "write only the host")
+
+
+@rule("private-api-endpoint", on=sites, severity="note")
+def private_api_endpoint(site: Site, world: World) -> Iterator[Fault]:
+    """A cluster's API can be reached only from inside its network, and azkube needs to reach it.
+
+    `plan` and `apply` make this a warning, unless they are given `--workload-proxy`.
+    """
+    if site.is_private and not site.is_template:
+        yield Fault(
+            site.network_at / "apiServerLB.type",
+            "the API is reachable only from the cluster's network and those peered with it",
+            "run azkube on a host there, or give --workload-proxy URL, an HTTP proxy on one",
+        )
