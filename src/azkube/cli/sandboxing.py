@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from azkube.api.errors import UserError
 from azkube.cli.options import Options
-from azkube.cli.places import sandbox_folder
+from azkube.cli.places import home, sandbox_folder
 from azkube.sandbox.control import Info, Sandbox, SandboxError
 
 
@@ -24,16 +25,39 @@ def running_sandbox() -> Info:
         return simulator.start()
 
 
+def kubernetes_programs(options: Options) -> dict[str, Path]:
+    """Those of real Kubernetes, fetched if they are missing and the person agrees."""
+    import asyncio
+
+    from azkube.cli.terminal import Terminal
+    from azkube.workload import programs
+
+    found = programs.find_kubernetes(home())
+    if missing := ", ".join(name for name in programs.KUBERNETES if name not in found):
+        terminal = Terminal(options)
+        what = f"Kubernetes {programs.KUBERNETES_VERSION} and etcd"
+        terminal.confirm(
+            f"Real Kubernetes needs {missing}, not found on PATH. "
+            f"Fetch {what} from conda-forge into {home()}?",
+            otherwise=f"put {missing} on PATH",
+        )
+        terminal.note(f"fetching {what}")
+        asyncio.run(programs.fetch_kubernetes(home()))
+        found = programs.find_kubernetes(home())
+    return found
+
+
 def workload_proxy(options: Options) -> str | None:
     """The proxy through which a cluster's own API is reached, if any."""
-    if options.sandbox:
+    if options.sandbox and not options.workload_proxy:
         return running_sandbox().proxy_url
-    proxy = os.environ.get("AZKUBE_WORKLOAD_PROXY")
+    source = "--workload-proxy" if options.workload_proxy else "AZKUBE_WORKLOAD_PROXY"
+    proxy = options.workload_proxy or os.environ.get(source)
     if proxy and not _is_proxy_url(proxy):
         # The value is not repeated: it may hold a password.
         raise UserError(
-            "AZKUBE_WORKLOAD_PROXY is not the URL of an HTTP proxy",
-            fix="write it as http://HOST:PORT, or unset it",
+            f"{source} is not the URL of an HTTP proxy",
+            fix="write it as http://HOST:PORT, or leave it out",
         )
     return proxy or None
 

@@ -14,13 +14,21 @@ import ssl
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from azkube.sandbox.files import Files, is_locked, open_private, read_calls, read_resources
+from azkube.sandbox.files import (
+    Files,
+    is_locked,
+    open_private,
+    read_calls,
+    read_programs,
+    read_resources,
+    write_private,
+)
 
 DEFAULT_SPEED = 100.0
 TENANT = "5a4db0c5-0000-4000-8000-000000000001"
@@ -28,6 +36,7 @@ SUBSCRIPTION = "5a4db0c5-0000-4000-8000-000000000002"
 CLIENT_ID = "5a4db0c5-0000-4000-8000-000000000003"
 _START_SECONDS = 120
 _STOP_SECONDS = 10
+_CLUSTER_TYPES = ("virtualmachines", "virtualmachinescalesets", "managedclusters")
 _RESET = "run `azkube sandbox reset` to discard its simulated resources, and try again"
 
 
@@ -76,6 +85,32 @@ class Sandbox:
             return info
         return _to_info(self._admin("POST", "speed", {"speed": wanted}))
 
+    def programs(self) -> dict[str, str]:
+        """The programs of real Kubernetes by name. Empty if clusters get the light API."""
+        return read_programs(self._files)
+
+    def require_free_choice(self, *, real: bool) -> None:
+        """Refuse to change the kind of Kubernetes under a cluster."""
+        if real == bool(self.programs()):
+            return
+        types = {each["type"].lower().rpartition("/")[2] for each in self.status()["resources"]}
+        if types.intersection(_CLUSTER_TYPES):
+            now = "the light API" if real else "real Kubernetes"
+            raise SandboxError(
+                f"the sandbox holds clusters that were made with {now}, and cannot convert them",
+                "delete them or run `azkube sandbox reset`, and try again",
+            )
+
+    def choose_kubernetes(self, programs: Mapping[str, Path]) -> None:
+        """From now on clusters run these programs or, given none, the light API."""
+        with self._exclusively():
+            self.require_free_choice(real=bool(programs))
+            if programs:
+                paths = {name: str(path) for name, path in programs.items()}
+                write_private(self._files.programs, json.dumps(paths).encode())
+            else:
+                self._files.programs.unlink(missing_ok=True)
+
     def stop(self) -> bool:
         """Stop it and keep its resources. False if it was not running."""
         if not is_locked(self._files.daemon_lock):
@@ -96,15 +131,18 @@ class Sandbox:
     def status(self) -> dict[str, Any]:
         """`endpoint`, `resources` (each with `id` and `type`), `proxy`, `speed` and `pid`.
 
-        While it is stopped, all but the resources are None.
+        While it is stopped, all but the resources are None. `kubernetes` is `real` or `light`.
         """
+        mode = {"kubernetes": "real" if self.programs() else "light"}
         if self._running():
-            return self._admin("GET", "status")
+            return self._admin("GET", "status") | mode
         try:
             resources = read_resources(self._files.state)
         except sqlite3.Error as error:
             raise SandboxError(f"cannot read {self._files.state} ({error})", _RESET) from error
-        return dict.fromkeys(("endpoint", "proxy", "speed", "pid")) | {"resources": resources}
+        return (
+            dict.fromkeys(("endpoint", "proxy", "speed", "pid")) | {"resources": resources} | mode
+        )
 
     def calls(self) -> list[dict[str, Any]]:
         """Every request to ARM, oldest first: `time`, `method`, `path` and `status`."""
@@ -161,6 +199,12 @@ class Sandbox:
             yield
 
     def _spawn(self, speed: float | None) -> Info:
+        for name, path in self.programs().items():
+            if not os.access(path, os.X_OK):
+                raise SandboxError(
+                    f"the sandbox runs real Kubernetes, and its {name} is no longer at {path}",
+                    "run `azkube sandbox start --real-kubernetes` to find or fetch it again",
+                )
         # -P keeps the working directory off the import path.
         command = [sys.executable, "-P", "-m", "azkube.sandbox", str(self.directory)]
         with open_private(self._files.log) as log:

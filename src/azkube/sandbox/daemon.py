@@ -19,6 +19,7 @@ from typing import BinaryIO
 
 from azkube.sandbox.arm.errors import Json
 from azkube.sandbox.files import Files, open_private
+from azkube.sandbox.guest.real.plane import PlaneError
 from azkube.sandbox.server import Server
 
 _WATCH_SECONDS = 0.5
@@ -35,7 +36,7 @@ def run(directory: Path, speed: float) -> int:
             logging.error("a sandbox is already running in %s", directory)
             return 1
         asyncio.run(_serve(files, speed, lock))
-    except (OSError, sqlite3.Error, json.JSONDecodeError) as error:
+    except (OSError, sqlite3.Error, json.JSONDecodeError, PlaneError) as error:
         sys.stdout.write(f"{directory}: {error}\n")
         return 1
     return 0

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -26,6 +27,8 @@ class Files:
         self.state = directory / "azure.db"
         self.calls = directory / "calls.jsonl"
         self.log = directory / "daemon.log"
+        self.programs = directory / "programs.json"  # There while clusters get real Kubernetes.
+        self.clusters = directory / "clusters"  # A folder for each that did.
 
     def make_directory(self) -> None:
         for directory in reversed([self.directory, *self.directory.parents]):
@@ -36,6 +39,7 @@ class Files:
         for suffix in ("", "-wal", "-shm"):
             self.state.with_name(self.state.name + suffix).unlink(missing_ok=True)
         self.calls.unlink(missing_ok=True)
+        shutil.rmtree(self.clusters, ignore_errors=True)
 
 
 def open_private(path: Path) -> BinaryIO:
@@ -61,6 +65,14 @@ def is_locked(path: Path) -> bool:
     except OSError:
         return False
     return False
+
+
+def read_programs(files: Files) -> dict[str, str]:
+    """The path of each program of real Kubernetes by its name, or nothing for the light API."""
+    try:
+        return {name: str(path) for name, path in json.loads(files.programs.read_text()).items()}
+    except (OSError, ValueError, AttributeError):
+        return {}
 
 
 def read_calls(path: Path) -> list[dict[str, Any]]:

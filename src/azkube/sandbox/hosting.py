@@ -12,6 +12,7 @@ from azkube.sandbox.arm.errors import ArmError, Json
 from azkube.sandbox.arm.ids import Id
 from azkube.sandbox.arm.state import Record
 from azkube.sandbox.compute.base import INSTANCES, MACHINES
+from azkube.sandbox.files import Files
 from azkube.sandbox.guest.guests import Guests
 from azkube.sandbox.identity.entra import check_secret
 
@@ -73,8 +74,8 @@ class CloudForGuests:
 class Host:
     """Runs the guests of a cloud's virtual machines."""
 
-    def __init__(self, cloud: Cloud) -> None:
-        self.guests = cloud.guests = Guests(CloudForGuests(cloud))
+    def __init__(self, cloud: Cloud, files: Files) -> None:
+        self.guests = cloud.guests = Guests(CloudForGuests(cloud), files)
         self._boots: dict[str, asyncio.Task[bool]] = {}
         cloud.observers += [self._observe, partial(nodes.observe, cloud)]
 

@@ -1,5 +1,6 @@
 """Everything that `reset` throws away: the cloud with all its types, and its guests."""
 
+import shutil
 from pathlib import Path
 
 from azkube.sandbox.aks import registry as aks
@@ -12,6 +13,7 @@ from azkube.sandbox.compute import supplies
 from azkube.sandbox.compute.availability_sets import AvailabilitySets
 from azkube.sandbox.compute.disks import Disks
 from azkube.sandbox.compute.extensions import Extensions
+from azkube.sandbox.files import Files
 from azkube.sandbox.hosting import Host
 from azkube.sandbox.identity import assignments
 from azkube.sandbox.identity.managed import FederatedCredentials, UserAssignedIdentities
@@ -26,7 +28,8 @@ from azkube.sandbox.settings import merge_settings
 class World:
     def __init__(self, file: Path, endpoint: str, speed: float) -> None:
         self.cloud = Cloud(State(file), endpoint, speed)
-        self.host = Host(self.cloud)
+        self._files = Files(file.parent)
+        self.host = Host(self.cloud, self._files)
         self.cloud.register(
             [
                 ResourceGroups(),
@@ -73,4 +76,5 @@ class World:
         self.cloud.operations.close()  # A request may have started one meanwhile.
         if erase:
             self.cloud.state.erase()
+            shutil.rmtree(self._files.clusters, ignore_errors=True)
         self.cloud.state.close()

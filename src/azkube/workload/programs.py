@@ -1,4 +1,4 @@
-"""Find `helm`, or fetch a pinned one, so that a person needs to install nothing but azkube."""
+"""Find outside programs, or fetch pinned ones, so that a person need install only azkube."""
 
 import os
 import shutil
@@ -9,6 +9,9 @@ from azkube.api.errors import UserError
 
 HELM_VERSION = "4.2.0"
 HELM_PACKAGE = f"kubernetes-helm=={HELM_VERSION}"
+KUBERNETES = ("etcd", "kube-apiserver", "kube-controller-manager")
+KUBERNETES_VERSION = "1.34.3"
+_KUBERNETES_PACKAGES = [f"kubernetes-server=={KUBERNETES_VERSION}", "etcd==3.4.16"]
 
 
 def find_helm(home: Path, search_path: str | None = None) -> Path | None:
@@ -33,6 +36,27 @@ async def fetch_helm(home: Path) -> Path:
             reason="HelmNotFound",
         ) from error
     return prefix / "bin" / "helm"
+
+
+def find_kubernetes(home: Path) -> dict[str, Path]:
+    """Those of `KUBERNETES` that are on PATH, or that `fetch_kubernetes` left under `home`."""
+    prefix = _kubernetes_prefix(home)
+    fetched = prefix / "bin" if is_installed(_KUBERNETES_PACKAGES, prefix) else None
+    found = {n: shutil.which(n) or (fetched and shutil.which(n, path=fetched)) for n in KUBERNETES}
+    return {name: Path(path).absolute() for name, path in found.items() if path}
+
+
+async def fetch_kubernetes(home: Path) -> None:
+    """Download the pinned programs from conda-forge into `home`. Ask the person first."""
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        await install_packages(_KUBERNETES_PACKAGES, _kubernetes_prefix(home))
+    except Exception as error:  # py-rattler's errors share no base class.
+        raise UserError(
+            f"Could not fetch Kubernetes {KUBERNETES_VERSION} and etcd from conda-forge",
+            cause=str(error),
+            fix=f"put {', '.join(KUBERNETES)} on PATH",
+        ) from error
 
 
 def is_installed(packages: Sequence[str], prefix: Path) -> bool:
@@ -66,6 +90,10 @@ async def install_packages(packages: Sequence[str], prefix: Path) -> None:
 
 def _helm_prefix(home: Path) -> Path:
     return home / "programs" / f"helm-{HELM_VERSION}"
+
+
+def _kubernetes_prefix(home: Path) -> Path:
+    return home / "programs" / f"kubernetes-{KUBERNETES_VERSION}"
 
 
 def _stamp(prefix: Path) -> Path:

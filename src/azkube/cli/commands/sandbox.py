@@ -11,6 +11,8 @@ from azkube.cli.options import options_of
 
 app = typer.Typer(help="Run and question the built-in Azure simulator.", no_args_is_help=True)
 
+_MODES = {"light": "", "real": " Its clusters run real Kubernetes."}
+
 
 @app.command()
 def start(
@@ -19,16 +21,31 @@ def start(
         float | None,
         typer.Option(metavar="FACTOR", help="How many times faster than Azure it runs."),
     ] = None,
+    real: Annotated[
+        bool | None,
+        typer.Option(
+            "--real-kubernetes/--light-kubernetes",
+            help="Whether clusters run a real etcd, API server and controller manager. "
+            "The choice is kept.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Start the sandbox. Any command with --sandbox does this too."""
-    from azkube.cli.sandboxing import sandbox
+    from azkube.cli.sandboxing import kubernetes_programs, sandbox
 
+    options = options_of(ctx)
     with sandbox() as simulator:
+        if real is not None:
+            simulator.require_free_choice(real=real)
+            simulator.choose_kubernetes(kubernetes_programs(options) if real else {})
         info = simulator.start(speed)
+        mode = "real" if simulator.programs() else "light"
     output.answer(
-        options_of(ctx).format,
-        {"endpoint": info.endpoint, "speed": info.speed},
-        f"The sandbox is running at {info.endpoint}, {info.speed:g} times as fast as Azure.",
+        options.format,
+        {"endpoint": info.endpoint, "speed": info.speed, "kubernetes": mode},
+        f"The sandbox is running at {info.endpoint}, {info.speed:g} times as fast as Azure."
+        + _MODES[mode],
     )
 
 
@@ -53,7 +70,8 @@ def status(ctx: typer.Context) -> None:
     resources = found["resources"]
     where = f"is running at {found['endpoint']}" if found["endpoint"] else "is not running"
     lines = [
-        f"The sandbox {where}. It holds {output.count(len(resources), 'resource')}.",
+        f"The sandbox {where}. It holds {output.count(len(resources), 'resource')}."
+        + _MODES[found["kubernetes"]],
         *(resource["id"] for resource in resources),
     ]
     output.answer(options_of(ctx).format, found, "\n".join(lines))

@@ -1,4 +1,4 @@
-"""A machine's first boot: cloud-init, then `kubeadm init` or `kubeadm join`.
+"""A machine's first boot: cloud-init or its like, then `kubeadm init` or `kubeadm join`.
 
 A boot changes a cluster only in its last step, which does not wait. So one that a restart of the
 sandbox interrupts can simply begin again.
@@ -11,7 +11,8 @@ import uuid
 from collections.abc import Callable
 from typing import TypeVar
 
-from azkube.sandbox.guest import cloud_config, kubeadm_config, kubelet, pki
+from azkube.sandbox.files import Files, read_programs
+from azkube.sandbox.guest import cloud_config, ignition, kubeadm_config, kubelet, pki, tokens
 from azkube.sandbox.guest.attachment import Attachment, Unreachable
 from azkube.sandbox.guest.cloud import Cloud, Json
 from azkube.sandbox.guest.cluster import Cluster
@@ -20,8 +21,9 @@ from azkube.sandbox.guest.kube import access, kinds
 from azkube.sandbox.guest.kube.status import ApiError
 from azkube.sandbox.guest.kube.values import is_ready
 from azkube.sandbox.guest.network import Backend, Network
+from azkube.sandbox.guest.private_names import hosts_entry
 from azkube.sandbox.guest.script import KubeadmCommand, find_kubeadm
-from azkube.sandbox.guest.seed import NODE_TOKEN_GROUP, seed, service_address
+from azkube.sandbox.guest.seed import seed, service_address
 from azkube.sandbox.nested import dig
 
 # Seconds on Azure.
@@ -32,23 +34,29 @@ _WORKER_JOIN = 15
 _RETRY = 5
 _HEALTH_CHECK_TIMEOUT = 240
 
+_REAL_RETRY = 0.05
 _YEAR = 365 * 24 * 3600
 
 T = TypeVar("T")
 
 
 class Boot:
-    def __init__(self, instance: Instance, cloud: Cloud, network: Network) -> None:
+    def __init__(
+        self, instance: Instance, cloud: Cloud, network: Network, home: Files | None
+    ) -> None:
         self._instance = instance
         self._cloud = cloud
         self._network = network
+        self._real = home if home and read_programs(home) else None
         self._files: dict[str, bytes] = {}
+        self._is_ignition = ignition.is_ignition(instance.custom_data)
+        self._agent = instance.agent or ("ignition" if self._is_ignition else "cloud-init")
 
     async def run(self) -> Cluster | None:
         """The cluster that the machine founded or joined. Its log says why there is none."""
         instance = self._instance
         instance.log.clear()
-        instance.say(f"cloud-init: running on {instance.hostname}, datasource DataSourceAzure")
+        instance.say(f"{self._agent}: running on {instance.hostname}, datasource DataSourceAzure")
         await self._pass(_CLOUD_INIT)
         try:
             cluster = await self._run_script()
@@ -58,19 +66,25 @@ class Boot:
             # The value itself may be a secret, so it is not shown.
             instance.say("error: kubeadm's configuration has a missing field or an invalid value")
         else:
-            instance.say("cloud-init: finished")
+            instance.say(f"{self._agent}: finished")
             return cluster
-        instance.say("cloud-init: failed to run module scripts-user")
+        instance.say(f"{self._agent}: failed to run module scripts-user")
         return None
 
     async def _run_script(self) -> Cluster:
         instance = self._instance
-        config = cloud_config.parse(instance.custom_data, instance.hostname)
+        if self._is_ignition != (self._agent == "ignition"):
+            raise BootError(f"{self._agent}: customData is in a format that this image cannot run")
+        config = (
+            ignition.parse(instance)
+            if self._is_ignition
+            else cloud_config.parse(instance.custom_data, instance.hostname)
+        )
         self._files = config.files
-        instance.say(f"cloud-init: wrote {len(config.files)} files")
+        instance.say(f"{self._agent}: wrote {len(config.files)} files")
         azure_json = config.files.get("/etc/kubernetes/azure.json", b"")
         command = find_kubeadm(config.commands)
-        instance.say(f"cloud-init: kubeadm {command.verb} --config {command.config_path}")
+        instance.say(f"{self._agent}: kubeadm {command.verb} --config {command.config_path}")
         documents = kubeadm_config.documents(config.files, command.config_path)
         kind = f"{command.verb.title()}Configuration"
         if kind not in documents:
@@ -78,7 +92,7 @@ class Boot:
         if command.verb == "init":
             cluster = await self._init(documents["ClusterConfiguration"], documents[kind], command)
         else:
-            cluster = await self._join(documents[kind])
+            cluster = await self._join(documents[kind], command.preamble)
         if instance.control_plane_version:
             instance.azure_json = azure_json.decode(errors="replace")
         instance.succeeded = command.writes_success_file
@@ -113,20 +127,24 @@ class Boot:
                 lambda: self._network.connect(host, port, instance, itself),
             )
         try:
+            if self._real:
+                services = dig(settings, "networking", "serviceSubnet") or "10.96.0.0/12"
+                cluster.real = {"serviceRange": services}
+                await cluster.start_real(self._real)
             seed(cluster.store, settings, cluster.pairs["ca"].public, init.get("skipPhases") or [])
-        except Exception:
+            self._enter(cluster, node, settings)
+        except BaseException:
             cluster.erase()
             raise
-        self._enter(cluster, node, settings)
         instance.say("Your Kubernetes control-plane has initialized successfully!")
         return cluster
 
-    async def _join(self, join: Json) -> Cluster:
+    async def _join(self, join: Json, preamble: str) -> Cluster:
         instance = self._instance
         control_plane = join.get("controlPlane") is not None
         instance.say("[preflight] Running pre-flight checks")
         await self._pass(_CONTROL_PLANE_JOIN if control_plane else _WORKER_JOIN)
-        cluster = await self._discover(join)
+        cluster = await self._discover(join, preamble)
         config_map = cluster.store.find(kinds.CONFIG_MAP, "kubeadm-config", "kube-system")
         if config_map is None:
             raise BootError("[preflight] unable to fetch the kubeadm-config ConfigMap: not found")
@@ -147,7 +165,7 @@ class Boot:
         instance.say(f"This node has joined the cluster as {name}")
         return cluster
 
-    async def _discover(self, join: Json) -> Cluster:
+    async def _discover(self, join: Json, preamble: str) -> Cluster:
         endpoint, token, pins = self._discovery(join["discovery"])
         host, port = kubeadm_config.split_endpoint(endpoint)
         if token is not None and not access.TOKEN.fullmatch(token):
@@ -156,8 +174,9 @@ class Boot:
             )
 
         def attempt() -> Cluster:
-            cluster = self._network.connect(host, port, self._instance).cluster
-            if token and not access.token_secret(cluster.store, token, "signing"):
+            address = hosts_entry(preamble, host)
+            cluster = self._network.connect(host, port, self._instance, address=address).cluster
+            if token and not tokens.vouches_for(cluster, token):
                 raise Unreachable("the bootstrap token is unknown to the cluster or has expired")
             return cluster
 
@@ -167,12 +186,8 @@ class Boot:
             raise BootError(f"{doing}: none of the cluster CA's public keys are pinned")
         if host not in cluster.names:
             raise BootError(f"{doing}: x509: its certificate is not valid for {host}")
-        user = access.token_user(cluster.store, token) if token else None
-        if token and not (user and NODE_TOKEN_GROUP in user.groups):
-            raise BootError(
-                "[preflight] unable to fetch the kubeadm-config ConfigMap: "
-                f"the bootstrap token does not authenticate as {NODE_TOKEN_GROUP}"
-            )
+        if token and (refusal := tokens.refusal(cluster, token)):
+            raise BootError(f"[preflight] unable to fetch the kubeadm-config ConfigMap: {refusal}")
         return cluster
 
     def _discovery(self, discovery: Json) -> tuple[str, str | None, list[str] | None]:
@@ -235,6 +250,8 @@ class Boot:
                     problem = str(error)
                     self._instance.say(f"{doing}: {problem}; retrying")
             await self._pass(_RETRY)
+            if self._real:  # Real controllers do not follow the sandbox's speed.
+                await asyncio.sleep(_REAL_RETRY)
         raise BootError(f"{doing}: {problem}; gave up after {timeout:g}s")
 
     async def _pass(self, seconds: float) -> None:

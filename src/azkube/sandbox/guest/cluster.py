@@ -3,11 +3,13 @@
 import random
 from dataclasses import asdict, dataclass, field
 
+from azkube.sandbox.files import Files
 from azkube.sandbox.guest.cloud import Cloud, Json
 from azkube.sandbox.guest.history import History
 from azkube.sandbox.guest.instance import Instance
 from azkube.sandbox.guest.kube.store import Store
 from azkube.sandbox.guest.pki import Pair
+from azkube.sandbox.guest.real.plane import Plane
 
 
 @dataclass
@@ -34,9 +36,12 @@ class Cluster:
     silent_since: dict[str, float] = field(default_factory=dict)
     # Of an AKS cluster: whether it takes Entra's tokens (`entra`) and brings its own `cni`.
     managed: Json = field(default_factory=dict)
+    # Of a cluster that runs real Kubernetes: the `serviceRange` that its API server is given.
+    real: Json = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.store = Store(lambda key, value: self.cloud.save(f"object/{self.id}/{key}", value))
+        self.plane: Plane | None = None
         self.machines: dict[str, Instance] = {}
         self.history = History()
         self.store.listeners.append(self.history.note_object)
@@ -46,6 +51,13 @@ class Cluster:
         pairs = {name: Pair(**pair) for name, pair in saved["pairs"].items()}
         members = [Member(**member) for member in saved["members"]]
         return cls(cloud=cloud, **{**saved, "pairs": pairs, "members": members})
+
+    async def start_real(self, files: Files) -> None:
+        """Put the real programs in the place of the light API. Raises PlaneError."""
+        self.plane = Plane(files, self.id, self.pairs, self.names)
+        self.store = self.plane.store
+        self.store.listeners.append(self.history.note_object)
+        await self.plane.start(self.real["serviceRange"])
 
     def save(self) -> None:
         saved = {
@@ -58,6 +70,7 @@ class Cluster:
             "leader_id": self.leader_id,
             "silent_since": dict(self.silent_since),
             "managed": dict(self.managed),
+            **({"real": dict(self.real)} if self.real else {}),
         }
         self.cloud.save(f"cluster/{self.id}", saved)
         self.note_etcd()
@@ -68,7 +81,7 @@ class Cluster:
         self.history.note_etcd([m.name for m in self.members], [m.name for m in running], leader)
 
     def erase(self) -> None:
-        self.store.erase()
+        (self.plane or self.store).erase()
         self.cloud.save(f"cluster/{self.id}", None)
 
     @property

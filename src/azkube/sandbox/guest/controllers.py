@@ -1,6 +1,7 @@
 """Stands in for a cluster's controller managers. It runs after a change, and never polls."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 
@@ -10,6 +11,7 @@ from azkube.sandbox.guest.cluster import Cluster
 from azkube.sandbox.guest.instance import Instance
 from azkube.sandbox.guest.kube import kinds
 from azkube.sandbox.guest.kube.eviction import budget_status
+from azkube.sandbox.guest.kube.status import ApiError
 from azkube.sandbox.guest.kube.store import Store
 from azkube.sandbox.guest.kube.values import condition, is_deleting, set_condition
 
@@ -55,24 +57,31 @@ class Controllers:
 
     def _run(self) -> None:
         self._next = None
-        if not self._cluster.is_serving:
-            return
+        try:
+            if self._cluster.is_serving:
+                self._make_pass()
+        except ApiError as error:
+            if not self._cluster.plane:
+                raise
+            logging.warning("the controllers of %s will try again: %s", self._cluster.group, error)
+            self.wake(1)
+
+    def _make_pass(self) -> None:
         store = self._store
         installed = addons.installed(store)
         has_cni = bool(installed & addons.CNI or self._cluster.managed.get("cni"))
         for node in store.all(kinds.NODE):
-            self._observe(node, has_cni=has_cni)
+            is_windows = dig(node, "status", "nodeInfo", "operatingSystem") == "windows"
+            needs_own = is_windows and not self._cluster.managed
+            self._observe(node, has_cni=addons.has_windows_cni(store) if needs_own else has_cni)
         self.lacks_access = False
         if installed & addons.CLOUD_PROVIDER:
             self._run_cloud_provider()
-        _collect_garbage(store)
         pods.run_kubelets(self._cluster, has_cni=has_cni)
         self._mirror_static_pods()
-        pods.run_workloads(store)
+        if not self._cluster.plane:
+            _stand_in_for_controller_manager(store)
         pods.schedule(store)
-        for budget in store.all(kinds.BUDGET):
-            with store.editing(kinds.BUDGET, budget) as edited:
-                edited["status"] = budget_status(store, budget)
 
     def _observe(self, node: Json, *, has_cni: bool) -> None:
         name = node["metadata"]["name"]
@@ -127,6 +136,14 @@ class Controllers:
             name = machine.node_name
             if machine.running and self._store.find(kinds.NODE, name):
                 kubelet.mirror_static_pods(self._cluster, machine)
+
+
+def _stand_in_for_controller_manager(store: Store) -> None:
+    _collect_garbage(store)
+    pods.run_workloads(store)
+    for budget in store.all(kinds.BUDGET):
+        with store.editing(kinds.BUDGET, budget) as edited:
+            edited["status"] = budget_status(store, budget)
 
 
 def _report_health(node: Json, *, has_cni: bool) -> None:

@@ -1,11 +1,13 @@
 """The one door into the guests: the sandbox tells it of machines, and it serves the proxy."""
 
 import asyncio
+import shutil
 import socket
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 
+from azkube.sandbox.files import Files
 from azkube.sandbox.guest import kubelet, managed
 from azkube.sandbox.guest.boot import Boot
 from azkube.sandbox.guest.cloud import Cloud, Json
@@ -21,8 +23,10 @@ from azkube.sandbox.guest.proxy import Proxy
 class Guests:
     """Use from one running event loop. Machine ids ignore case, and unknown ones are ignored."""
 
-    def __init__(self, cloud: Cloud) -> None:
+    def __init__(self, cloud: Cloud, files: Files | None = None) -> None:
+        """`files` tells whether clusters get real Kubernetes, and has room for its data."""
         self._cloud = cloud
+        self._files = files
         self._instances: dict[str, Instance] = {}
         self._boots: dict[str, asyncio.Task[None]] = {}
         self._clusters: dict[str, Cluster] = {}
@@ -33,9 +37,10 @@ class Guests:
 
     async def start(self, port: int = 0) -> int:
         """Restore what was saved, resume boots, and serve the proxy. Returns its loopback port."""
-        self._proxy = Proxy(self._route, port)
-        self._restore()
-        return self._proxy.port
+        listener = socket.create_server(("127.0.0.1", port), backlog=1024)
+        self._proxy = Proxy(self._route, listener)
+        await self._restore()
+        return int(listener.getsockname()[1])
 
     async def close(self) -> None:
         """Stop serving and booting. What was saved stays."""
@@ -44,7 +49,9 @@ class Guests:
         for boot in self._boots.values():
             boot.cancel()
         await asyncio.gather(*self._boots.values(), return_exceptions=True)
-        for cluster in self._clusters.values():
+        for cluster in list(self._clusters.values()):
+            if cluster.plane:
+                await cluster.plane.close()
             self._controllers[cluster.id].stop()
             for machine in cluster.control_plane:
                 self._endpoints[cluster.id].hang_up(machine)
@@ -157,7 +164,7 @@ class Guests:
             self._boots[instance.id.lower()] = asyncio.create_task(self._boot(instance))
 
     async def _boot(self, instance: Instance) -> None:
-        if cluster := await Boot(instance, self._cloud, self._network).run():
+        if cluster := await Boot(instance, self._cloud, self._network, self._files).run():
             if cluster.id not in self._clusters:
                 self._add(cluster)
             # A machine that joins under a stopped one's name takes its Node.
@@ -208,16 +215,23 @@ class Guests:
         del self._clusters[cluster.id], self._endpoints[cluster.id]
         cluster.erase()
 
-    def _restore(self) -> None:
-        # In this order of keys, a cluster comes before its instances and its objects.
-        for key, value in sorted(self._cloud.load(), key=lambda saved: saved[0]):
+    async def _restore(self) -> None:
+        saved = sorted(self._cloud.load(), key=lambda each: each[0])
+        clusters = [Cluster.restore(self._cloud, v) for k, v in saved if k.startswith("cluster/")]
+        if self._files:
+            real = {cluster.id: cluster for cluster in clusters if cluster.real}
+            for folder in self._files.clusters.glob("*"):
+                if folder.name not in real:  # Its first boot was cut short, and begins again.
+                    shutil.rmtree(folder, ignore_errors=True)
+            await asyncio.gather(*(cluster.start_real(self._files) for cluster in real.values()))
+        for cluster in clusters:
+            self._add(cluster)
+        for key, value in saved:
             table, _, name = key.partition("/")
-            if table == "cluster":
-                self._add(Cluster.restore(self._cloud, value))
-            elif table == "instance":
+            if table == "instance":
                 instance = self._instances[name] = Instance(**value)
                 self._begin_boot(instance)
-                if cluster := self._cluster_of(instance):
-                    cluster.machines[instance.node_name] = instance
-            elif cluster := self._clusters.get(name.partition("/")[0]):
-                cluster.store.restore(name.partition("/")[2], value)
+                if owner := self._cluster_of(instance):
+                    owner.machines[instance.node_name] = instance
+            elif table == "object" and (owner := self._clusters.get(name.partition("/")[0])):
+                owner.store.restore(name.partition("/")[2], value)

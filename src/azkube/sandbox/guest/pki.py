@@ -11,7 +11,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from azkube.sandbox.guest.instance import BootError
 
@@ -62,13 +62,9 @@ def serving_context(
     authority: Pair, names: list[str], verify: ssl.VerifyMode, end: float | None = None
 ) -> ssl.SSLContext:
     """A TLS server under these names, which trusts the authority's client certificates."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    pem = serialization.Encoding.PEM
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with tempfile.NamedTemporaryFile() as file:
-        file.write(_issue(authority, key.public_key(), names, end).public_bytes(pem))
-        plain = serialization.NoEncryption()
-        file.write(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
+        file.write(server_pem(authority, names, end).encode())
         file.flush()
         context.load_cert_chain(file.name)
     context.load_verify_locations(cadata=authority.public)
@@ -78,9 +74,20 @@ def serving_context(
     return context
 
 
+def server_pem(authority: Pair, names: list[str], end: float | None = None) -> str:
+    """A new certificate and its key."""
+    return _issue(authority, "CN=sandbox server", ExtendedKeyUsageOID.SERVER_AUTH, names, end)
+
+
+def admin_pem(authority: Pair) -> str:
+    subject = "CN=sandbox,O=system:masters"
+    return _issue(authority, subject, ExtendedKeyUsageOID.CLIENT_AUTH, ["sandbox"], None)
+
+
 def _issue(
-    authority: Pair, key: ec.EllipticCurvePublicKey, names: list[str], end: float | None
-) -> x509.Certificate:
+    authority: Pair, subject: str, usage: x509.ObjectIdentifier, names: list[str], end: float | None
+) -> str:
+    key = ec.generate_private_key(ec.SECP256R1())
     issuer = x509.load_pem_x509_certificate(authority.public.encode())
     signer = _key(authority)
     try:
@@ -88,19 +95,22 @@ def _issue(
     except x509.ExtensionNotFound:
         own = x509.SubjectKeyIdentifier.from_public_key(signer.public_key())
     now = datetime.now(UTC)
-    return (
+    certificate = (
         x509.CertificateBuilder()
-        .subject_name(x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "sandbox server")]))
+        .subject_name(x509.Name.from_rfc4514_string(subject))
         .issuer_name(issuer.subject)
-        .public_key(key)
+        .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
         .not_valid_before(now - timedelta(minutes=5))
         .not_valid_after(datetime.fromtimestamp(end, UTC) if end else now + timedelta(days=365))
         .add_extension(x509.SubjectAlternativeName([_name(name) for name in names]), False)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False)
+        .add_extension(x509.ExtendedKeyUsage([usage]), False)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(own), False)
         .sign(signer, hashes.SHA256())
     )
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    secret = key.private_bytes(pem, form, serialization.NoEncryption())
+    return (certificate.public_bytes(pem) + secret).decode()
 
 
 def _name(text: str) -> x509.GeneralName:

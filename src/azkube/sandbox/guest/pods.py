@@ -22,7 +22,9 @@ from azkube.sandbox.guest.kube.values import (
 from azkube.sandbox.nested import dig
 
 _HASH = "pod-template-hash"
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _MOST_REPLICAS = 1000
+_NO_NODE = "no node matches the pod's selector and has only taints that it tolerates"
 _DAEMON_TOLERATIONS = [
     {"key": f"node.kubernetes.io/{name}", "operator": "Exists"}
     for name in ("unschedulable", "unreachable")
@@ -130,15 +132,27 @@ def schedule(store: Store) -> None:
             with store.editing(kinds.POD, pod) as edited:
                 edited["spec"]["nodeName"] = min(names, key=lambda name: load[name])
             load[edited["spec"]["nodeName"]] += 1
+        elif not condition(pod, "PodScheduled"):
+            with store.editing(kinds.POD, pod) as edited:
+                set_condition(edited, "PodScheduled", "False", "Unschedulable", _NO_NODE)
 
 
 def _fits(spec: Json, node: Json) -> bool:
     selector = {"matchLabels": spec.get("nodeSelector")}
+    if node["metadata"]["name"] not in (_pinned_to(spec) or [node["metadata"]["name"]]):
+        return False
     return matches(selector, node["metadata"].get("labels")) and all(
         taint["effect"] == "PreferNoSchedule"
         or any(_tolerates(toleration, taint) for toleration in spec.get("tolerations", ()))
         for taint in node["spec"].get("taints", ())
     )
+
+
+def _pinned_to(spec: Json) -> list[str]:
+    """The real DaemonSet controller names a pod's Node in an affinity."""
+    required = dig(spec, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms") or ()
+    fields = [field for term in required for field in dig(term, "matchFields") or ()]
+    return [name for f in fields if dig(f, "operator") == "In" for name in dig(f, "values") or ()]
 
 
 def _tolerates(toleration: Json, taint: Json) -> bool:
@@ -171,6 +185,10 @@ def run_kubelets(cluster: Cluster, *, has_cni: bool) -> None:
 
 
 def _report(store: Store, pod: Json, *, started: bool, ready: bool) -> None:
+    # A failure that someone has set by hand stays, so that its effects can be rehearsed.
+    for status in pod["status"].get("containerStatuses") or ():
+        if dig(status, "state", "waiting", "reason") not in (None, "ContainerCreating"):
+            return
     state = {"running": {}} if started else {"waiting": {"reason": "ContainerCreating"}}
     shared = {"imageID": "", "ready": ready, "restartCount": 0, "state": state}
     containers = [

@@ -16,11 +16,10 @@ _PATIENCE = 30
 
 
 class Proxy:
-    def __init__(self, route: Route, port: int) -> None:
+    def __init__(self, route: Route, listener: socket.socket) -> None:
         self._route = route
-        self._listener = socket.create_server(("127.0.0.1", port), backlog=1024)
+        self._listener = listener
         self._listener.setblocking(False)
-        self.port: int = self._listener.getsockname()[1]
         self._tasks = {asyncio.create_task(self._accept())}
 
     async def close(self) -> None:
@@ -44,7 +43,8 @@ class Proxy:
     async def _serve(self, connection: socket.socket) -> None:
         with connection:
             try:
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                if connection.family != socket.AF_UNIX:
+                    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 async with asyncio.timeout(_PATIENCE):
                     request = _CONNECT.match(await _read_request(connection))
                 if request is None:

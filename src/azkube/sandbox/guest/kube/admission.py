@@ -26,7 +26,9 @@ _SELECTOR = {
     "matchLabels": _TEXTS,
     "matchExpressions": [{"key!": str, "operator!": str, "values": [str]}],
 }
+_NODE_TERMS = {"nodeSelectorTerms": [{"matchFields": [{"values": [str]}]}]}
 _POD_SPEC = {
+    "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": _NODE_TERMS}},
     "containers!": [{"name!": str, "image!": str}],
     "nodeName": str,
     "nodeSelector": _TEXTS,
@@ -37,7 +39,7 @@ _STATUS = {"conditions": [{"type!": str}]}
 _BINDING = {"roleRef!": {"kind!": str, "name!": str}, "subjects": [{"kind!": str, "name!": str}]}
 _ROLE = {"rules": [{"*": [str]}]}
 _SHAPES: dict[Kind, Json] = {
-    kinds.POD: {"spec!": _POD_SPEC, "status": _STATUS},
+    kinds.POD: {"spec!": _POD_SPEC, "status": {**_STATUS, "containerStatuses": [dict]}},
     kinds.NODE: {"spec": {"taints": [{"key!": str, "effect!": str}]}, "status": _STATUS},
     kinds.DAEMON_SET: {"spec!": _WORKLOAD, "status": _STATUS},
     kinds.DEPLOYMENT: {"spec!": {**_WORKLOAD, "replicas": int}, "status": _STATUS},
