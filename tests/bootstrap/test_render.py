@@ -172,8 +172,11 @@ def test_what_an_older_kubeadm_has_no_place_for_is_refused_by_name():
 @pytest.mark.parametrize(
     ("spec", "field"),
     [
-        ({"format": "ignition"}, "format"),
-        ({"files": [{"path": "/a", "contentFormat": "Template"}]}, "files[0].contentFormat"),
+        ({"format": "ignition", "bootCommands": ["true"]}, "bootCommands"),
+        (
+            {"files": [{"path": "/a", "content": "{{ if }}", "contentFormat": "Template"}]},
+            "files[0].content",
+        ),
         ({"joinConfiguration": {"controlPlane": {}}}, "spec.joinConfiguration.controlPlane"),
     ],
 )

@@ -75,7 +75,7 @@ def pages(names):
 
 
 @asynccontextmanager
-async def chart_server(certificates, names):
+async def chart_server(certificates, names, login=None):
     """Set `status` to make every request fail, or clear `answering` to make it hang."""
     served = pages(names)
     server = SimpleNamespace(status=200, asked=asyncio.Event(), answering=asyncio.Event())
@@ -86,6 +86,8 @@ async def chart_server(certificates, names):
         server.requests.append(request)
         server.asked.set()
         await server.answering.wait()
+        if login and request.headers.get("Authorization") != f"Basic {login}":
+            return web.Response(status=401, headers={"WWW-Authenticate": 'Basic realm="charts"'})
         if server.status != 200 or request.path not in served:
             return web.Response(status=404 if server.status == 200 else server.status)
         media, body = served[request.path]

@@ -1,6 +1,8 @@
 """The installer, with the real helm 3 and 4, a real API server and a chart served on loopback."""
 
 import asyncio
+import base64
+import json
 import tempfile
 from dataclasses import replace
 
@@ -57,6 +59,30 @@ async def test_a_chart_comes_from_a_registry_to_a_cluster_behind_a_proxy(
     named = kubernetes.kubeconfig.replace("127.0.0.1", SERVER_NAME)
     workload = workloads.connect(kubeconfig.with_proxy(named, proxy.url))
     await helm.install(replace(release, repo_url=f"oci://{charts.host}/charts"), workload)
+    assert await greeting(workload, release) == "hello"
+
+
+async def test_a_private_registry_needs_its_login_and_its_ca(helm, kubernetes, namespace, workload):
+    login, ca = base64.b64encode(b"me:hush").decode(), (kubernetes.folder / "ca.crt").read_text()
+    async with chart_server(kubernetes.folder, ["greeter"], login) as server:
+        bare = replace(SOUND, namespace=namespace, repo_url=f"oci://{server.host}/charts")
+        signed = replace(
+            bare, registry_config=json.dumps({"auths": {server.host: {"auth": login}}})
+        )
+        with pytest.raises(UserError, match="x509"):
+            await helm.install(signed, workload)
+        with pytest.raises(UserError, match=r"credential not found|401|nauthorized"):
+            await helm.install(replace(bare, ca=ca), workload)
+        await helm.install(replace(signed, ca=ca), workload)
+        await helm.install(replace(signed, skips_tls_check=True, values="text: hi"), workload)
+    assert await greeting(workload, bare) == "hi"
+
+
+async def test_a_repository_may_have_a_ca_of_its_own(
+    helm, release, kubernetes, workload, monkeypatch
+):
+    monkeypatch.delenv("SSL_CERT_FILE")
+    await helm.install(replace(release, ca=(kubernetes.folder / "ca.crt").read_text()), workload)
     assert await greeting(workload, release) == "hello"
 
 

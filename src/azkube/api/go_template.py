@@ -22,6 +22,7 @@ _STEPS = 50_000
 _CPU_SECONDS = 5
 # Sprig calls these hermetic, but each gives another result every time.
 _UNREPEATABLE = re.compile(r"gen[A-Z].*|ago|bcrypt|encryptAES|htpasswd|randInt|shuffle")
+_VERSION_PARTS = ("Major", "Minor", "Patch")
 _SIZES: dict[str, Callable[..., int]] = {
     "repeat": lambda count, text: count * len(text),
     "indent": lambda width, text: width * (text.count("\n") + 1),
@@ -69,8 +70,15 @@ def _compiled(text: str) -> "gotpl.Template":
 
     budget = gotpl.ExecutionBudget(_MOST, _STEPS, max_template_depth=100)
     functions = _functions()
+    # Without a policy, `.name.upper` would call Python's method. These belong to `semver`.
+    policy = gotpl.SandboxPolicy(
+        allow_functions=functions,
+        allow_attributes=_VERSION_PARTS,
+        allow_properties=_VERSION_PARTS,
+        allow_methods=("Prerelease", "Metadata", "Original", "Compare"),
+    )
     with _translated():
-        return gotpl.Template(text, functions=functions, budget=budget)
+        return gotpl.Template(text, functions=functions, sandbox=policy, budget=budget)
 
 
 @cache
@@ -132,7 +140,7 @@ def _translated() -> Iterator[None]:
     except gotpl.TemplateSyntaxError as error:
         raise TemplateError(_explained(str(error).split(": ", 1)[-1]), error.line) from None
     except gotpl.TemplateExecutionError as error:
-        raise TemplateError(error.message, error.line) from None
+        raise TemplateError(_explained(error.message), error.line) from None
     except RecursionError:
         raise TemplateError("it, or a value that it builds, is nested too deeply") from None
     except (_OverLimit, Exception) as error:
@@ -142,6 +150,8 @@ def _translated() -> Iterator[None]:
 def _explained(cause: str) -> str:
     from gotpl.funcs import sprig
 
+    if field := re.fullmatch(r"\w+ '(\w+)' is not allowed", cause):
+        return f"it reads the field {field[1]} of a value that has no fields"
     unknown = re.search(r"function ['\"](\w+)['\"] not defined", cause)
     if unknown and unknown[1] in sprig.text_func_map():
         return (

@@ -51,3 +51,5 @@ class ClusterResourceSetBinding(Object):
     GROUP, VERSION, KIND = "addons.cluster.x-k8s.io", "v1beta2", "ClusterResourceSetBinding"
 
     spec: ClusterResourceSetBindingSpec
+    status: Status = part(Status)
+    """Upstream has none, and tells of all clusters at once on the set."""

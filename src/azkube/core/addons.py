@@ -7,11 +7,14 @@ from azkube.api import labels
 from azkube.api.base import ObjectMeta
 from azkube.api.cluster import Cluster
 from azkube.api.common import ObjectReference
+from azkube.api.errors import UserError, as_one
 from azkube.api.helm import ChartSpec, HelmChartProxy, HelmReleaseProxy, HelmReleaseProxySpec
 from azkube.api.labels import name_as_value
 from azkube.core import naming
+from azkube.core.chart_values import release_of as release_of
+from azkube.core.chart_values import values_for, with_access
 from azkube.core.connections import Connections
-from azkube.core.default_addons import CALICO
+from azkube.core.default_addons import CNIS
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
 from azkube.runtime.objects import Objects, set_owner
 from azkube.workload.cni import installed_cni
@@ -30,41 +33,44 @@ def charts_for(cluster: Cluster, objects: Objects) -> list[HelmChartProxy]:
     ]
 
 
-def release_of(proxy: HelmChartProxy | HelmReleaseProxy) -> Release:
-    spec = proxy.spec
-    return Release(
-        name=spec.release_name or proxy.name,
-        namespace=spec.namespace or "default",
-        repo_url=spec.repo_url,
-        chart=spec.chart_name,
-        version=spec.version or None,
-        values=spec.values if isinstance(spec, HelmReleaseProxySpec) else spec.values_template,
-        options=spec.options.to_json(),
-    )
+async def select(cluster: Cluster, ctx: Context) -> UserError | None:
+    """Give the cluster the releases that charts ask for, and take away the others.
 
-
-async def select(cluster: Cluster, ctx: Context) -> None:
-    """Give the cluster the releases that charts ask for, and take away the others."""
-    wanted = {}
+    A chart whose values cannot be worked out keeps the release it has. That is returned as a
+    fault once the API server answers; until then, what the values read may be still to come.
+    """
+    scope, faults = (cluster.namespace, cluster.name), []
+    held = {each.name: each for each in ctx.objects.list(HelmReleaseProxy, *scope)}
     for chart in charts_for(cluster, ctx.objects):
-        release = _release_proxy(chart, cluster)
-        wanted[release.name] = release
-    for stored in ctx.objects.list(HelmReleaseProxy, cluster.namespace, cluster.name):
-        if stored.name in wanted:
-            spec = wanted.pop(stored.name).spec
-            if spec != stored.spec:
-                await ctx.objects.edit(stored, partial(_set_spec, spec))
-        elif labels.HELM_CHART_PROXY_NAME in stored.metadata.labels:
+        stored = held.pop(_release_proxy_name(chart, cluster), None)
+        if labels.PAUSED in chart.metadata.annotations:
+            continue
+        try:
+            values = values_for(chart, cluster.to_json(), ctx.objects.body)
+        except UserError as error:
+            faults.append(error)
+            continue
+        wanted = _release_proxy(chart, cluster, values)
+        if stored is None:
+            await ctx.objects.create(wanted)
+        elif wanted.spec != stored.spec:
+            await ctx.objects.edit(stored, partial(_set_spec, wanted.spec))
+    for stored in held.values():
+        if labels.HELM_CHART_PROXY_NAME in stored.metadata.labels:
             await ctx.objects.delete(stored)
-    for release in wanted.values():
-        await ctx.objects.create(release)
+    has_started = cluster.status.initialization.control_plane_initialized
+    return as_one(faults) if faults and has_started else None
 
 
 def _set_spec(spec: HelmReleaseProxySpec, proxy: HelmReleaseProxy) -> None:
     proxy.spec = spec
 
 
-def _release_proxy(chart: HelmChartProxy, cluster: Cluster) -> HelmReleaseProxy:
+def _release_proxy_name(chart: HelmChartProxy, cluster: Cluster) -> str:
+    return naming.suffixed(chart.name, naming.suffix(chart.name, cluster.name))
+
+
+def _release_proxy(chart: HelmChartProxy, cluster: Cluster, values: str) -> HelmReleaseProxy:
     own = {
         labels.CLUSTER_NAME: cluster.name,
         labels.HELM_CHART_PROXY_NAME: name_as_value(chart.name),
@@ -72,12 +78,12 @@ def _release_proxy(chart: HelmChartProxy, cluster: Cluster) -> HelmReleaseProxy:
     if default := chart.metadata.labels.get(labels.DEFAULT_ADDON):
         own[labels.DEFAULT_ADDON] = default
     shared = {field: getattr(chart.spec, field) for field in ChartSpec.model_fields}
-    name = naming.suffixed(chart.name, naming.suffix(chart.name, cluster.name))
+    name = _release_proxy_name(chart, cluster)
     release = HelmReleaseProxy(
         metadata=ObjectMeta(name=name, namespace=cluster.namespace, labels=own),
         spec=HelmReleaseProxySpec(
             **{**shared, "release_name": release_of(chart).name},
-            values=chart.spec.values_template,
+            values=values,
             cluster_ref=ObjectReference(
                 api_version=cluster.api_version(),
                 kind=cluster.KIND,
@@ -105,9 +111,10 @@ class ReleaseController:
             return Done("installed once")
         if installed != wanted:
             workload = self.connections.to(cluster, ctx)
-            is_our_cni = proxy.metadata.labels.get(labels.DEFAULT_ADDON) == CALICO
+            is_our_cni = proxy.metadata.labels.get(labels.DEFAULT_ADDON) in CNIS
             if installed is None and is_our_cni and (cni := await installed_cni(workload)):
                 return Done(f"left out: the cluster has a CNI already ({cni})")
+            release = with_access(release, proxy, ctx.objects.body)
             annotations.setdefault(INSTALLED, "")
             await ctx.report(proxy, "Installing", f"installing {_label(release)}")
             await self.installer.install(release, workload)
@@ -120,9 +127,20 @@ class ReleaseController:
         cluster = ctx.objects.cluster_of(proxy)
         lives_on = cluster is not None and not cluster.metadata.deletion_timestamp
         tried = INSTALLED in proxy.metadata.annotations
-        if cluster and lives_on and tried and proxy.spec.reconcile_strategy != "InstallOnce":
+        stays = proxy.spec.reconcile_strategy == "InstallOnce"
+        if cluster and lives_on and tried and not (stays or _has_heir(proxy, cluster, ctx.objects)):
             await self.installer.uninstall(release_of(proxy), self.connections.to(cluster, ctx))
         return Done()
+
+
+def _has_heir(proxy: HelmReleaseProxy, cluster: Cluster, objects: Objects) -> bool:
+    """Whether another proxy now has this release, as after a HelmChartProxy was renamed."""
+    return any(
+        (each.spec.release_name, each.spec.namespace)
+        == (proxy.spec.release_name, proxy.spec.namespace)
+        for each in objects.list(HelmReleaseProxy, cluster.namespace, cluster.name)
+        if not each.metadata.deletion_timestamp
+    )
 
 
 def _label(release: Release) -> str:

@@ -12,6 +12,7 @@ from azkube.core import (
     machine_deployment,
     machine_pool,
     machine_set,
+    resource_sets,
 )
 from azkube.core.connections import Connections
 from azkube.core.health import BootLog
@@ -40,4 +41,5 @@ def core_controllers(
         health_check.controller(connections),
         kubeadm_config.controller(connections, token_life),
         addons.controller(connections, installer),
+        resource_sets.controller(connections),
     ]

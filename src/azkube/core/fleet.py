@@ -109,6 +109,7 @@ async def refresh(objects: Objects, blueprint: Blueprint, shared: Machine) -> No
         inherit(machine.metadata, blueprint.metadata)
         machine.metadata.annotations[REFRESHED] = blueprint.fingerprint
         machine.spec.readiness_gates = blueprint.spec.readiness_gates
+        machine.spec.taints = blueprint.spec.taints
         machine.spec.min_ready_seconds = blueprint.spec.min_ready_seconds
         machine.spec.deletion = blueprint.spec.deletion
 

@@ -85,12 +85,15 @@ def marking(machine: Machine, node: Json, *, interruptible: bool) -> Json | None
         labels.LABELS_FROM_MACHINE: label_keys,
         labels.ANNOTATIONS_FROM_MACHINE: annotation_keys,
     }
+    if machine.spec.taints or labels.TAINTS_FROM_MACHINE in held_annotations:
+        always = (_name(t.to_json()) for t in machine.spec.taints if t.propagation == "Always")
+        new_annotations[labels.TAINTS_FROM_MACHINE] = ",".join(sorted(always))
     metadata: Json = {
         "labels": {k: v for k, v in new_labels.items() if held_labels.get(k) != v},
         "annotations": {k: v for k, v in new_annotations.items() if held_annotations.get(k) != v},
     }
     taints = node.get("spec", {}).get("taints") or []
-    kept = _taints(machine, taints)
+    kept = _propagated(machine, _taints(machine, taints), held_annotations)
     if kept != taints:
         # The list is replaced whole, so it must not have changed since it was read.
         metadata["resourceVersion"] = held["resourceVersion"]
@@ -107,6 +110,25 @@ def _taints(machine: Machine, held: list[Json]) -> list[Json]:
         return others
     outdated = {"key": labels.OUTDATED_TAINT, "effect": "PreferNoSchedule"}
     return [*kept, outdated] if others == kept else kept
+
+
+def _propagated(machine: Machine, held: list[Json], annotations: dict[str, str]) -> list[Json]:
+    """`Always` taints are kept up, and go with the Machine's. The others are set only once."""
+    is_first = not annotations.keys() & {labels.TAINTS_FROM_MACHINE, labels.NODE_MACHINE}
+    owned = set(annotations.get(labels.TAINTS_FROM_MACHINE, "").split(","))
+    dropped = owned - {_name(each.to_json()) for each in machine.spec.taints}
+    taints = {_name(taint): taint for taint in held if _name(taint) not in dropped}
+    for each in machine.spec.taints:
+        taint = {"key": each.key, "effect": each.effect}
+        present = taints.get(_name(taint))
+        differs = present is None or present.get("value", "") != (each.value or "")
+        if differs and (is_first or each.propagation == "Always"):
+            taints[_name(taint)] = taint | ({"value": each.value} if each.value else {})
+    return list(taints.values())
+
+
+def _name(taint: Json) -> str:
+    return f"{taint['key']}:{taint['effect']}"
 
 
 def _copied(

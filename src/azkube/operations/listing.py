@@ -118,6 +118,8 @@ _COLUMNS: dict[str, dict[str, Column]] = {
     },
     "AzureMachinePoolMachine": {"CLUSTER": _cluster, "INSTANCE": _at("status.instanceName")},
     "AzureClusterIdentity": {"TYPE": _at("spec.type")},
+    "ClusterResourceSet": {"STRATEGY": _at("spec.strategy")},
+    "ClusterResourceSetBinding": {"CLUSTER": _cluster},
     "HelmChartProxy": {"CHART": _at("spec.chartName"), "VERSION": _at("spec.version")},
     "HelmReleaseProxy": {
         "CLUSTER": _cluster,

@@ -7,12 +7,14 @@ from azkube.api.kubernetes import Secret
 from azkube.api.labels import secret_name
 from azkube.api.paths import dig
 from azkube.core.addon_detection import Brought
+from azkube.operations.addon_health import look
 from azkube.operations.addons import control_plane_of
 from azkube.operations.session import Session
 from azkube.operations.tree import Branch, State
 from azkube.store.protocol import Key
 from azkube.workload.client import Workload
 from azkube.workload.cni import installed_cni
+from azkube.workload.pod_troubles import UNSCHEDULABLE
 
 CLOUD_PROVIDER = "cloud-provider-azure"
 CNI = "a CNI, such as Calico or Cilium"
@@ -20,6 +22,7 @@ _OUR_WORK = (
     "AzureCluster",
     "AzureMachine",
     "AzureMachinePoolMachine",
+    "ClusterResourceSetBinding",
     "HelmChartProxy",
     "HelmReleaseProxy",
 )
@@ -36,6 +39,28 @@ class Stall:
         self._seen: Branch | None = None
         self._since = 0.0
         self._missing: list[str] = []
+        self._asked = time.monotonic()
+        self._told: set[tuple[str, ...]] = set()
+
+    async def tell_of_addons(self, tree: Branch) -> None:
+        """While the cluster is not Ready: pods that cannot start, and Nodes that wait for them."""
+        bodies = self._session.bodies
+        cluster = bodies.get(self._cluster)
+        has_started = dig(cluster, "status", "initialization", "controlPlaneInitialized")
+        if tree.state is State.READY or not has_started:
+            self._asked = time.monotonic()
+        if time.monotonic() - self._asked <= 2 * self._quiet:
+            return
+        found = await look(self._cluster, dict(bodies), self._session.workloads)
+        self._asked = time.monotonic()
+        # A pod has nowhere to go for as long as its machines are being built.
+        is_building = not _is_our_work_done(tree)
+        pods = [each for each in found.pods if not (is_building and each.reason == UNSCHEDULABLE)]
+        news: dict[tuple[str, ...], object] = {(p.addon, p.reason, p.image): p for p in pods}
+        news |= {(each.need,): each for each in found.waiting if pods or not each.source}
+        for key in [key for key in news if key not in self._told]:
+            self._told.add(key)
+            self._session.audience.note(f"cluster {self._cluster.name}: {news[key]}")
 
     async def missing_addons(self, tree: Branch) -> list[str]:
         """Empty until azkube's own work is done and all is quiet."""
@@ -59,8 +84,7 @@ class Stall:
         namespace, name = self._cluster[1:]
         secret = self._session.objects.peek(Secret, namespace, secret_name(name, "kubeconfig"))
         kubeconfig = secret and secret.text("value")
-        work = [branch for branch in tree.walk() if branch.key.kind in _OUR_WORK]
-        if not kubeconfig or any(branch.state is not State.READY for branch in work):
+        if not (kubeconfig and _is_our_work_done(tree)):
             return []
         machines = self._expected(tree)
         try:
@@ -75,6 +99,10 @@ class Stall:
         if tree.key.kind == "MachinePool":
             return max(below, dig(self._session.bodies.get(tree.key, {}), "spec", "replicas") or 0)
         return below
+
+
+def _is_our_work_done(tree: Branch) -> bool:
+    return all(each.state is State.READY for each in tree.walk() if each.key.kind in _OUR_WORK)
 
 
 async def _absent(workload: Workload, machines: int) -> list[str]:

@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -59,7 +59,7 @@ class HelmInstaller:
         what = f"install chart {release.chart} as {release.namespace}/{release.name}"
         for pause in (*_CRD_PAUSES, None):
             try:
-                await self._run(what, arguments, workload.access.kubeconfig, release.values)
+                await self._run(what, arguments, workload.access.kubeconfig, release)
                 return
             except UserError as error:
                 # Helm 4 can look for a kind before the CRD that it has just created is served.
@@ -87,19 +87,23 @@ class HelmInstaller:
         return self._major
 
     async def _run(
-        self, what: str, arguments: list[str], kubeconfig: str = "", stdin: str = ""
+        self, what: str, arguments: list[str], kubeconfig: str = "", release: Release | None = None
     ) -> str:
+        """Given a release, helm reads its values from stdin, and may use its repository."""
         with (
             tempfile.TemporaryDirectory(prefix="azkube-helm-") as home,
             _private_file(kubeconfig, home) as (path, descriptor),
+            repository_access(release, home) as (flags, descriptors),
         ):
             try:
                 helm = await asyncio.create_subprocess_exec(
                     self._path,
-                    *arguments,
+                    arguments[0],
+                    *flags,
+                    *arguments[1:],
                     cwd=home,  # Empty, since helm prefers a local folder to a chart of that name.
                     env=_environment(home, path),
-                    pass_fds=[descriptor],
+                    pass_fds=[descriptor, *descriptors],
                     stdin=asyncio.subprocess.PIPE,
                     stdout=asyncio.subprocess.PIPE,
                     stderr=asyncio.subprocess.PIPE,
@@ -108,7 +112,9 @@ class HelmInstaller:
                 cause = error.strerror or str(error)
                 raise UserError(f"Cannot run {self._path}", cause=cause, fix=_GET_HELM) from error
             try:
-                output, complaint = await helm.communicate(stdin.encode())
+                output, complaint = await helm.communicate(
+                    (release.values if release else "").encode()
+                )
             finally:
                 if helm.returncode is None:
                     with suppress(ProcessLookupError):
@@ -125,6 +131,25 @@ async def _last_revision(release: Release, workload: "Workload") -> dict[str, An
     records = await workload.list("v1", "Secret", release.namespace, labels=labels)
     revisions = [record["metadata"] for record in records]
     return max(revisions, key=lambda meta: int(meta["labels"].get("version", 0)), default=None)
+
+
+@contextmanager
+def repository_access(
+    release: Release | None, folder: str
+) -> Iterator[tuple[list[str], list[int]]]:
+    """helm's flags for a repository's login and CA, and the descriptors that it must inherit."""
+    flags = ["--insecure-skip-tls-verify"] if release and release.skips_tls_check else []
+    texts = (
+        {"--registry-config": release.registry_config, "--ca-file": release.ca} if release else {}
+    )
+    descriptors = []
+    with ExitStack() as files:
+        for flag, text in texts.items():
+            if text:
+                path, descriptor = files.enter_context(_private_file(text, folder))
+                flags.append(f"{flag}={path}")
+                descriptors.append(descriptor)
+        yield flags, descriptors
 
 
 @contextmanager
@@ -156,6 +181,7 @@ def _failure(what: str, status: int, complaint: str) -> Exception:
     return UserError(
         f"helm could not {what}",
         cause=message,
-        fix="check the HelmChartProxy's repoURL, chartName, version and valuesTemplate",
+        fix="check the HelmChartProxy's repoURL, chartName, version, valuesTemplate, credentials "
+        "and tlsConfig",
         reason="HelmFailed",
     )

@@ -53,6 +53,11 @@ class Release:
     values: str = field(default="", repr=False)
     options: Mapping[str, Any] = field(default_factory=dict)
     """A HelmChartProxy's `spec.options`, as JSON."""
+    registry_config: str = field(default="", repr=False)
+    """Logins to OCI registries, as a Docker `config.json`."""
+    ca: str = field(default="", repr=False)
+    """PEM of the CAs to trust for the repository."""
+    skips_tls_check: bool = False
 
 
 def problems(release: Release) -> list[UserError]:
@@ -73,7 +78,7 @@ def _problems(release: Release) -> Iterator[tuple[str, str, str]]:
         yield "spec.chartName", f"{release.chart!r} is no chart name", "name it as its index does"
     if not re.fullmatch(r"(https?|oci)://[^/@\s\0]+(/[^\s\0]*)?", release.repo_url):
         cause = "it is not an https://, http:// or oci:// address without a user and password"
-        yield "spec.repoURL", cause, "name a repository that needs no sign-in"
+        yield "spec.repoURL", cause, "put a registry's login under spec.credentials"
     if not (release.version or "").isprintable():
         yield "spec.version", f"{release.version!r} is no version", "write it as 1.2.3"
     for path, value in _flat(release.options).items():

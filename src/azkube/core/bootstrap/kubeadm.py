@@ -31,6 +31,8 @@ class ClusterFacts:
     service_domain: str | None = None
     api_port: int | None = None
     """Where the balancer expects each API server to listen, if the Cluster says."""
+    plane_version: str | None = None
+    """The one that the control plane's spec asks for."""
 
 
 def minor_version(version: str) -> tuple[int, int]:

@@ -1,15 +1,11 @@
 """The Secrets and ConfigMaps that a ClusterResourceSet takes its objects from."""
 
-from collections import deque
 from collections.abc import Iterator
-
-import yaml
 
 from azkube.api.kubernetes import ConfigMap, Secret
 from azkube.check.rule import At, Fault, rule
 from azkube.check.world import World
-
-_SECRET_TYPE = "addons.cluster.x-k8s.io/resource-set"
+from azkube.core.resource_set_sources import SECRET_TYPE, UnreadableObjects, contents, objects_in
 
 
 def _sources(world: World) -> list[Secret | ConfigMap]:
@@ -24,22 +20,22 @@ def _sources(world: World) -> list[Secret | ConfigMap]:
 
 @rule("unusable-resource-source", on=_sources)
 def unusable_resource_source(source: Secret | ConfigMap, world: World) -> Iterator[Fault]:
-    """A resource set's source is a Secret of the wrong type, or does not hold YAML.
+    """A resource set's source is a Secret of the wrong type, or does not hold objects.
 
     Cluster API reads only Secrets of the type `addons.cluster.x-k8s.io/resource-set`, and reads
     every key under `data` as Kubernetes objects.
     """
-    if isinstance(source, Secret) and source.type != _SECRET_TYPE:
+    if isinstance(source, Secret) and source.type != SECRET_TYPE:
         cause = f"a ClusterResourceSet names this Secret, and cannot read the type {source.type!r}"
-        yield Fault(At(source) / "type", cause, f"set it to {_SECRET_TYPE}")
+        yield Fault(At(source) / "type", cause, f"set it to {SECRET_TYPE}")
         return
-    for key, text in source.data.items():
-        content = source.binary(key) if isinstance(source, Secret) else text
+    for key, content in contents(source.to_json()).items():
         try:
-            deque(yaml.parse(content or "", getattr(yaml, "CBaseLoader", yaml.BaseLoader)), 0)
-        except (yaml.YAMLError, UnicodeError) as error:
-            # The parser's own words may quote the content.
-            mark = getattr(error, "problem_mark", None)
-            cause = "a ClusterResourceSet applies it, and it is not YAML"
-            where = f" at its line {mark.line + 1}" if mark else ""
-            yield Fault((At(source) / "data").key(key), cause + where, "mend its syntax")
+            objects_in(content)
+        except UnreadableObjects as error:
+            cause = f"a ClusterResourceSet applies it, and {error}"
+            fix = "write Kubernetes objects there, as YAML or JSON"
+            yield Fault((At(source) / "data").key(key), cause, fix)
+    if isinstance(source, ConfigMap) and source.binary_data:
+        cause = "a ClusterResourceSet names this ConfigMap, and reads only its data"
+        yield Fault(At(source) / "binaryData", cause, "move the objects under data", "warning")
