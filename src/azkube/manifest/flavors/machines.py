@@ -22,6 +22,7 @@ RESERVATION = Variable.for_id(
     "a capacity reservation group",
     "Microsoft.Compute/capacityReservationGroups",
 )
+_PREMIUM = {"storageAccountType": "Premium_LRS"}
 _ULTRA_DISK = "/dev/disk/azure/scsi1/lun0"
 
 
@@ -54,7 +55,7 @@ def encryption(draft: Draft) -> None:
     for vm in draft.machines:
         vm["securityProfile"] = {"encryptionAtHost": True}
         for disk in (vm["osDisk"], *vm.get("dataDisks", ())) if own_key else ():
-            disk["managedDisk"] = {"diskEncryptionSet": {"id": own_key}}
+            disk["managedDisk"] = _PREMIUM | {"diskEncryptionSet": {"id": own_key}}
 
 
 def trusted_launch(draft: Draft) -> None:
@@ -65,7 +66,7 @@ def confidential(draft: Draft) -> None:
     _measured_boot(draft, "ConfidentialVM")
     for vm in draft.machines:
         encrypted = {"securityEncryptionType": "DiskWithVMGuestState"}
-        vm["osDisk"]["managedDisk"] = {"securityProfile": encrypted}
+        vm["osDisk"]["managedDisk"] = _PREMIUM | {"securityProfile": encrypted}
 
 
 def gpu(draft: Draft) -> None:
