@@ -126,3 +126,4 @@ if __name__ == "__main__":
     install_az()
     install_schema()
     install_debian_program("docker-registry", "docker-registry")
+    install_debian_program("ignition", "ignition-validate")

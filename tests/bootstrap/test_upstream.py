@@ -5,11 +5,10 @@ import pytest
 from azkube.api.cluster import Cluster
 from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.kubeadm import KubeadmConfig, KubeadmConfigTemplate
-from azkube.core.bootstrap.unsupported import unsupported
 from azkube.core.default_addons import default_addons
 from azkube.manifest.load import load, read_sources
 from azkube.manifest.variables import read_env_file
-from tests.support.bootstrap import check_cloud_init, check_kubeadm
+from tests.support.bootstrap import check_format, check_kubeadm
 from tests.support.shared import shared, shared_files
 
 MANIFESTS = [
@@ -44,16 +43,13 @@ def machines(everything):
             yield "worker", each.spec
 
 
-@pytest.mark.parametrize("check", [check_kubeadm, check_cloud_init])
+@pytest.mark.parametrize("check", [check_kubeadm, check_format])
 @pytest.mark.parametrize("path", MANIFESTS)
-def test_each_machine_is_accepted_in_both_kubeadm_versions_or_refused_by_name(render, path, check):
+def test_each_machine_is_accepted_in_both_kubeadm_versions(render, path, check):
     everything = objects(path)
     network = only(Cluster, everything).spec.cluster_network
     ranges = {"pod_cidrs": network.pod_cidrs, "service_cidrs": network.service_cidrs}
     for role, spec in machines(everything):
-        if "flatcar" in path.name:
-            assert [error.field for error in unsupported(spec)] == ["format"]
-            continue
         for version in ("v1.30.9", "v1.34.1"):
             check(render(role, spec.to_json(), version=version, **ranges))
 

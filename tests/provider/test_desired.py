@@ -35,7 +35,6 @@ REFUSED = {
     "apiserver-ilb": "spec.networkSpec.apiServerLB.frontendIPs[1].privateIP",
     "azure-bastion": "spec.bastionSpec.azureBastion",
     "private": "spec.networkSpec.apiServerLB.type",
-    "windows": "spec.template.spec.osDisk.osType",
 }
 
 

@@ -143,8 +143,8 @@ def test_an_instance_of_a_model_that_somebody_else_changed_is_outdated():
     assert model.held_revision(wanted, live, entry, found) == ""
 
 
-def test_windows_is_refused_by_name():
-    pool = scope_of({f"{POOL}/template/osDisk/osType": "Windows"}).azure_pool
+def test_an_unknown_system_is_refused_by_name():
+    pool = scope_of({f"{POOL}/template/osDisk/osType": "Plan9"}).azure_pool
     assert [each.path for each in refused_fields(pool)] == ["spec.template.osDisk.osType"]
 
 

@@ -1,12 +1,15 @@
 """Judge a machine's customData as the machine would: jinja, cloud-init's schema, then kubeadm."""
 
+import base64
 import copy
 import functools
+import gzip
 import json
 import re
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
 import jinja2
 import jsonschema
@@ -37,7 +40,39 @@ def files(custom_data):
     return {file["path"]: file for file in on_machine(custom_data)["write_files"]}
 
 
+def ignition_files(custom_data):
+    """The bytes of each file that an Ignition configuration holds in itself."""
+
+    def read(resource):
+        head, _, body = resource["source"].partition(",")
+        data = base64.b64decode(body) if head.endswith("base64") else unquote_to_bytes(body)
+        return gzip.decompress(data) if resource.get("compression") == "gzip" else data
+
+    return {
+        file["path"]: b"".join(
+            read(each)
+            for each in (file.get("contents"), *file.get("append", ()))
+            if each and each["source"].startswith("data:")
+        )
+        for file in json.loads(custom_data)["storage"]["files"]
+    }
+
+
+def check_ignition(custom_data):
+    """An unknown key is only a warning, so it must say nothing at all."""
+    command = [Programs().ignition_validate, "-"]
+    verdict = subprocess.run(command, input=custom_data, capture_output=True, text=True)
+    assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
+
+
+def check_format(custom_data):
+    (check_ignition if custom_data.startswith("{") else check_cloud_init)(custom_data)
+
+
 def kubeadm_text(custom_data):
+    if custom_data.startswith("{"):
+        text = ignition_files(custom_data)["/etc/kubeadm.yml"].decode()
+        return text.replace("@@HOSTNAME@@", HOST_NAME)
     (text,) = [f["content"] for p, f in files(custom_data).items() if p.startswith("/run/kubeadm/")]
     return text
 

@@ -39,6 +39,7 @@ class Programs:
     etcd = property(lambda _: program("etcd"))
     kube_apiserver = property(lambda _: program("kube-apiserver"))
     docker_registry = property(lambda _: debian_program("docker-registry"))
+    ignition_validate = property(lambda _: debian_program("ignition-validate"))
 
     @property
     def cloud_init_schema(self):

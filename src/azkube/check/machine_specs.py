@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from azkube.api.azure import windows
 from azkube.api.base import Object
 from azkube.check.rule import At
 from azkube.check.world import World
@@ -64,6 +65,26 @@ class VmSpec:
     @property
     def is_windows(self) -> bool:
         return self.vm.os_disk.os_type.lower() == "windows"
+
+    def annotations(self, use: Use | None) -> dict[str, tuple[str, At]]:
+        """Those that the AzureMachine or pool has in the end, each with its place."""
+        places = [At(self.obj)]
+        if self.obj.KIND == "AzureMachineTemplate":
+            places = [At(self.obj) / "spec.template"]
+            if use and use.owner.KIND in ("MachineDeployment", "MachineSet"):
+                places.append(At(use.owner) / "spec.template")
+        found = {}
+        for at in places:
+            holder: Any = at.obj
+            meta = holder.spec.template.metadata if at.path else holder.metadata
+            for key, value in meta.annotations.items():
+                found[key] = value, (at / "metadata.annotations").key(key)
+        return found
+
+    def windows_release(self, use: Use) -> str | None:
+        """None for Linux, and empty for the default release."""
+        found = self.annotations(use).get(windows.RELEASE)
+        return (found[0] if found else "") if self.is_windows else None
 
     @property
     def azure_clusters(self) -> "list[AzureCluster]":

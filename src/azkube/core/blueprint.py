@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import count
 
 from azkube.api import labels
+from azkube.api.azure import windows
 from azkube.api.base import Json, Object, ObjectMeta
 from azkube.api.common import Reference, TemplateMeta
 from azkube.api.control_plane import KubeadmControlPlane
@@ -79,7 +80,16 @@ class Blueprint:
             self.infrastructure.fixed_spec,
             self.spec.bootstrap.to_json(),
             self.bootstrap.fixed_spec if self.bootstrap else None,
+            *self._image_choice,
         )[:16]
+
+    @property
+    def _image_choice(self) -> list[str]:
+        """The one annotation that only a new machine can take: the release of Windows."""
+        spec = self.infrastructure.spec
+        release = self.metadata_for(self.infrastructure).annotations.get(windows.RELEASE)
+        chooses = spec.get("osDisk", {}).get("osType") == "Windows" and "image" not in spec
+        return [release] if chooses and release else []
 
     @cached_property
     def fingerprint(self) -> str:
@@ -235,6 +245,7 @@ def for_control_plane(plane: KubeadmControlPlane, cluster: str, objects: Objects
             infrastructure_ref=template.spec.infrastructure_ref,
             readiness_gates=template.spec.readiness_gates,
             deletion=template.spec.deletion,
+            taints=template.spec.taints,
         ),
         infrastructure=Template.read(objects, template.spec.infrastructure_ref, plane),
         bootstrap=Template(

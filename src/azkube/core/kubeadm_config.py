@@ -21,6 +21,7 @@ from azkube.core import contract, credentials, kubeconfig
 from azkube.core.bootstrap.kubeadm import ClusterFacts
 from azkube.core.bootstrap.render import render_init, render_join
 from azkube.core.connections import Connections
+from azkube.core.own_endpoint import with_own_endpoint
 from azkube.core.pool_data import PoolData
 from azkube.core.startup import awaited_infrastructure, is_adopted
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
@@ -78,7 +79,7 @@ class KubeadmConfigController:
             pairs = credentials.key_pairs(cluster, ctx.objects)
             if "ca" not in pairs:
                 raise credentials.lost_keys(cluster, ["ca"])
-            facts, read = facts_of(cluster, pool), partial(_read, config, ctx.objects)
+            facts, read = facts_of(cluster, pool, ctx.objects), partial(_read, config, ctx.objects)
             try:
                 return render_join(
                     config.spec, facts, pairs, read, control_plane=False, token=token
@@ -110,7 +111,10 @@ class KubeadmConfigController:
         needed = credentials.purposes(spec.cluster_configuration) if leads else ["ca"]
         if missing := [purpose for purpose in needed if purpose not in pairs]:
             raise credentials.lost_keys(cluster, missing)
-        given = (spec, facts_of(cluster, machine), pairs, partial(_read, config, ctx.objects))
+        if leads:
+            spec = with_own_endpoint(spec, cluster, ctx.objects, joins=joins)
+        facts = facts_of(cluster, machine, ctx.objects)
+        given = (spec, facts, pairs, partial(_read, config, ctx.objects))
         try:
             token = discovery.bootstrap_token.token
             data = (
@@ -120,7 +124,7 @@ class KubeadmConfigController:
             )
         except _SecretAwaited as awaited:
             return Waiting("WaitingForSecret", f"waiting for the Secret {awaited}")
-        values = {"value": data, "format": "cloud-config"}
+        values = {"value": data, "format": spec.format or "cloud-config"}
         await credentials.store(ctx, cluster, config, config.name, values)
         return None
 
@@ -139,7 +143,7 @@ class KubeadmConfigController:
         return Done(retry_after=self.token_life.total_seconds() / 3)
 
 
-def facts_of(cluster: Cluster, machine: Machine | MachinePool) -> ClusterFacts:
+def facts_of(cluster: Cluster, machine: Machine | MachinePool, objects: Objects) -> ClusterFacts:
     version = (machine.spec if isinstance(machine, Machine) else machine.spec.template.spec).version
     if version is None:
         raise UserError(
@@ -148,6 +152,7 @@ def facts_of(cluster: Cluster, machine: Machine | MachinePool) -> ClusterFacts:
             reason="MissingVersion",
         )
     network, endpoint = cluster.spec.cluster_network, cluster.spec.control_plane_endpoint
+    plane = contract.find(objects, cluster.spec.control_plane_ref, cluster.namespace)
     return ClusterFacts(
         name=cluster.name,
         endpoint=kubeconfig.endpoint(endpoint.host or "", endpoint.port or 0),
@@ -156,6 +161,7 @@ def facts_of(cluster: Cluster, machine: Machine | MachinePool) -> ClusterFacts:
         service_cidrs=network.service_cidrs,
         service_domain=network.service_domain,
         api_port=network.api_server_port,
+        plane_version=plane.at("spec", "version") if plane else None,
     )
 
 

@@ -100,7 +100,7 @@ class PoolData:
         issued = await self._extend(issued, demand, cluster, ctx, rotating=isinstance(data, str))
         if isinstance(data, str):
             secret.set_text("value", data)
-            secret.set_text("format", "cloud-config")
+            secret.set_text("format", config.spec.format or "cloud-config")
             secret.set_text(_INPUTS, inputs)
             stamp(secret, config, pool)
             new = [await self._issue(token, secret, demand, cluster, ctx)] if token else []

@@ -25,7 +25,7 @@ from azkube.operations.session import Session, open_session
 from azkube.operations.target import Target
 from azkube.operations.versions import Ladder
 from azkube.operations.wishes import Wishes
-from azkube.provider.images import offered_versions
+from azkube.provider.images import offered_versions, windows_releases
 from azkube.runtime.cache import ClusterKey
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Json, Key
@@ -135,7 +135,10 @@ async def _ladder(session: Session, cluster: Key, groups: Bodies) -> Ladder:
         )
     await session.connect()
     location = azure_cluster.spec.location
-    listed = await offered_versions(session.access.for_cluster(azure_cluster, objects), location)
+    azure = session.access.for_cluster(azure_cluster, objects)
+    listed = await offered_versions(
+        azure, location, windows_releases(objects, namespace, cluster.name)
+    )
     machines, alone = objects.list(Machine, namespace, cluster.name), _left_behind(session, cluster)
     others = [m for m in machines if key_of(m) in alone or _owners(m) & alone]
     replaced = [m for m in machines if m.name not in {other.name for other in others}]

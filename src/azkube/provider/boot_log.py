@@ -22,6 +22,10 @@ from azkube.runtime.objects import Objects
 
 _LINES_AT_THE_END = 25
 _LONGEST_LINE = 400
+_ON_WINDOWS = (
+    "azkube: Windows writes little here. On the machine, the rest is in "
+    r"C:\Program Files\Cloudbase Solutions\Cloudbase-Init\log and C:\var\log\kubelet"
+)
 # cloud-init prints the host's public keys last, which would crowd out what went wrong.
 _HOST_KEYS = ("SSH HOST KEY", "(RSA)", "(ECDSA)", "(ED25519)", "ssh-rsa ", "ssh-ed25519 ", "ecdsa-")
 
@@ -46,7 +50,9 @@ async def boot_log(access: AzureAccess, machine: Machine, objects: Objects) -> s
                 fix="set diagnostics.boot.storageAccountType to Managed in its machine template "
                 "or pool, and apply; the machines that replace it have a log",
             )
-        return masked(await serial_log(azure, vm), _secrets(objects))
+        log = masked(await serial_log(azure, vm), _secrets(objects))
+        is_windows = "windowsConfiguration" in (body["properties"].get("osProfile") or {})
+        return f"{log.rstrip()}\n{_ON_WINDOWS}\n" if is_windows else log
     except ArmError as error:
         raise UserError(what, cause=str(error), fix=error.fix) from error
 

@@ -10,6 +10,7 @@ from typing import Any
 from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.machine import AzureMachine
+from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.api.base import Json
 from azkube.api.refusal import Refusal
 from azkube.arm.ledger import Ledger
@@ -81,6 +82,13 @@ def _bastion_edits(old: AzureCluster, new: AzureCluster, ledger: Ledger) -> Iter
         paths = (*_BASTION, "sku") if was.sku == "Standard" else _BASTION
         at, fix = "spec.bastionSpec.azureBastion", "remove the bastion, apply, and add it anew"
         yield from fixed_changes(was.to_json(), now.to_json(), at, paths, fix)
+
+
+def pool_edits(old: AzureMachinePool, new: AzureMachinePool) -> list[Refusal]:
+    if old.spec.template.os_disk.is_windows == new.spec.template.os_disk.is_windows:
+        return []
+    cause = "a scale set keeps the operating system that it was made with"
+    return [Refusal("spec.template.osDisk.osType", cause, "add a new pool, and remove this one")]
 
 
 def machine_edits(old: AzureMachine, new: AzureMachine) -> list[Refusal]:

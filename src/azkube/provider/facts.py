@@ -13,6 +13,7 @@ from azkube.provider.desired.private_dns import zone_id
 from azkube.provider.desired.scope import CLUSTER_TAG_PREFIX, Scope
 from azkube.provider.desired.sizes import architecture
 from azkube.provider.lookup import identity_users
+from azkube.provider.passwords import admin_password
 from azkube.provider.work import stored_ledger
 from azkube.runtime.objects import Objects
 
@@ -68,6 +69,7 @@ async def machine_facts(
     return MachineFacts(
         ssh_key=cluster.azure_cluster.metadata.annotations.get(SSH_KEY, ""),
         custom_data=custom_data,
+        admin_password=admin_password(scope.vm) if scope.spec.os_disk.is_windows else None,
         accelerated_networking=sku is not None and sku.has("AcceleratedNetworkingEnabled"),
         arm64=sku is not None and architecture(sku) == "arm64",
         availability_set_domains=await _availability_set_domains(scope, azure),

@@ -18,6 +18,7 @@ from azkube.arm.resource import Converged, Mode, Resource
 from azkube.provider.access import AzureAccess
 from azkube.provider.boot_log import boot_log_end
 from azkube.provider.cloud_config import write_cloud_config
+from azkube.provider.desired.blueprint import windows_release
 from azkube.provider.desired.identities import is_made_with_cluster
 from azkube.provider.desired.interfaces import backend_pools, networking
 from azkube.provider.desired.machine import addresses, machine_resources
@@ -135,7 +136,8 @@ class MachineController:
                 await _leave_pools(scope, work, facts, resources)
             if "Image" in error.code and not scope.spec.image:
                 version = scope.machine.spec.version or ""
-                error.fix = await image_advice(work.azure, scope.cluster.location, version)
+                release = windows_release(scope.azure_machine)
+                error.fix = await image_advice(work.azure, scope.cluster.location, version, release)
             raise
         except asyncio.CancelledError:
             # Another machine's refusal ends the command, maybe just before this one's.

@@ -17,7 +17,7 @@ from azkube.provider.aks.unsupported import plane_edits, plane_fields
 from azkube.provider.aso import embedded as aso
 from azkube.provider.desired.blueprint import Blueprint
 from azkube.provider.desired.identities import IDENTITY_TYPE, identity_id
-from azkube.provider.edits import cluster_edits, machine_edits
+from azkube.provider.edits import cluster_edits, machine_edits, pool_edits
 from azkube.provider.network_refusals import cluster_refusals
 
 _NAME_KEYS = {
@@ -67,13 +67,15 @@ def refused_edits(old: Object, new: Object) -> list[Refusal]:
         return [*aso.refused_edits(old, new)]
     if isinstance(old, AzureMachine) and isinstance(new, AzureMachine):
         return machine_edits(old, new)
+    if isinstance(old, AzureMachinePool) and isinstance(new, AzureMachinePool):
+        return pool_edits(old, new)
     return []
 
 
 def _machine(spec: AzureMachineSpec, at: str) -> Iterator[Refusal]:
-    if spec.os_disk.os_type != "Linux":
+    if spec.os_disk.os_type not in ("Linux", "Windows"):
         cause = f"{spec.os_disk.os_type} machines are not supported"
-        yield Refusal(f"{at}.osDisk.osType", cause, "set it to Linux")
+        yield Refusal(f"{at}.osDisk.osType", cause, "set it to Linux or Windows")
     if spec.ssh_public_key and not _is_public_key(spec.ssh_public_key):
         yield Refusal(
             f"{at}.sshPublicKey",

@@ -77,6 +77,10 @@ class OsDisk(Model):
     managed_disk: ManagedDisk = part(ManagedDisk)
     diff_disk_settings: DiffDiskSettings | None = None
 
+    @property
+    def is_windows(self) -> bool:
+        return self.os_type == "Windows"
+
 
 class DataDisk(Model):
     name_suffix: str

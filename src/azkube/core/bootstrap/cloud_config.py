@@ -44,6 +44,12 @@ def machine_setup(spec: Json, read_secret: ReadSecret) -> Json:
     }
 
 
+def password(user: Json, read_secret: ReadSecret) -> str | None:
+    if "passwdFrom" in user:
+        return _secret(user["passwdFrom"], read_secret).decode(errors="replace").strip()
+    return user.get("passwd")
+
+
 def _renamed(section: Json, *without: str) -> Json:
     return {
         _RENAMED.get(key, key): value
@@ -74,9 +80,7 @@ def _file(file: Json, read_secret: ReadSecret) -> Json:
 def _user(user: Json, read_secret: ReadSecret) -> Json:
     written = _renamed(user, "passwdFrom", "inactive")
     if "passwdFrom" in user:
-        written["passwd"] = (
-            _secret(user["passwdFrom"], read_secret).decode(errors="replace").strip()
-        )
+        written["passwd"] = password(user, read_secret)
     if user.get("inactive"):
         # cloud-init's own `inactive` is a number of days, and it ignores `true`.
         written["expiredate"] = "1970-01-02"

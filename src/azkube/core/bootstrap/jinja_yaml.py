@@ -31,18 +31,28 @@ _KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 def dump(document: dict[str, object]) -> str:
-    return "".join(f"{_quoted(key)}:{_node(value, '')}" for key, value in document.items())
+    return "".join(f"{_quoted(key)}:{_node(value, '', _text)}" for key, value in document.items())
 
 
-def _node(value: object, indent: str) -> str:
+def dump_plain(document: dict[str, object]) -> str:
+    """For a file that no jinja will see."""
+
+    def text(value: str, indent: str) -> str:
+        return value if _is_plain(value) else f'"{_escape(value)}"'
+
+    return "".join(f"{_quoted(key)}:{_node(value, '', text)}" for key, value in document.items())
+
+
+def _node(value: object, indent: str, text: Callable[[str, str], str]) -> str:
     """What follows a key's colon or an item's dash, where that key or dash is at `indent`."""
     inner = indent + "  "
     if isinstance(value, dict) and value:
-        return "\n" + "".join(f"{inner}{_quoted(k)}:{_node(v, inner)}" for k, v in value.items())
+        entries = (f"{inner}{_quoted(k)}:{_node(v, inner, text)}" for k, v in value.items())
+        return "\n" + "".join(entries)
     if isinstance(value, list) and value:
-        return "\n" + "".join(f"{inner}- {_node(item, inner).lstrip()}" for item in value)
+        return "\n" + "".join(f"{inner}- {_node(item, inner, text).lstrip()}" for item in value)
     if isinstance(value, str):
-        return f" {_text(value, inner)}\n"
+        return f" {text(value, inner)}\n"
     return f" {json.dumps(value)}\n"
 
 
@@ -81,8 +91,12 @@ def _block(text: str, indent: str) -> str:
     return f"|2{'-' if body == text else ''}\n{lines}{spare}"
 
 
+def _is_plain(text: str) -> bool:
+    return bool(_PLAIN.fullmatch(text)) and text.lower() not in _KEYWORDS
+
+
 def _quoted(text: str) -> str:
-    if _PLAIN.fullmatch(text) and text.lower() not in _KEYWORDS:
+    if _is_plain(text):
         return text
     return '"' + _join([text], _escape, r"\x7B") + '"'
 

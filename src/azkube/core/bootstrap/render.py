@@ -1,14 +1,17 @@
-"""A machine's cloud-init document: the first control-plane machine, a later one, or a worker."""
+"""A machine's bootstrap data: the first control-plane machine, a later one, or a worker."""
 
 import base64
 import posixpath
 from collections.abc import Mapping
 
-from azkube.api.errors import as_one
+from azkube.api.errors import UserError, as_one
 from azkube.api.kubeadm import KubeadmConfigSpec
 from azkube.core import pki
 from azkube.core.bootstrap import cloud_config, jinja_yaml, kubeadm
 from azkube.core.bootstrap.cloud_config import ReadSecret
+from azkube.core.bootstrap.file_templates import with_templates_run
+from azkube.core.bootstrap.ignition import document as ignition
+from azkube.core.bootstrap.ignition.refusals import absent_features
 from azkube.core.bootstrap.kubeadm import ClusterFacts, Json
 from azkube.core.bootstrap.unsupported import unsupported
 
@@ -33,10 +36,10 @@ def render_init(
     read_secret: ReadSecret,
 ) -> str:
     """For the machine that starts the cluster. `key_pairs` are keyed by `pki.PURPOSES`."""
-    written = _supported(spec, facts)
+    written = _supported(spec, facts, read_secret)
     files = _key_files(written, facts, key_pairs, read_secret)
     files += cloud_config.files(written, read_secret)
-    return _cloud_init(written, "init", kubeadm.init_documents(written, facts), files, read_secret)
+    return _data(written, "init", kubeadm.init_documents(written, facts), files, read_secret)
 
 
 def render_join(
@@ -52,7 +55,7 @@ def render_join(
 
     A token in the spec wins over `token`; with `discovery.file` there is none.
     """
-    written = _supported(spec, facts)
+    written = _supported(spec, facts, read_secret)
     authority = key_pairs["ca"].certificate
     files = _key_files(written, facts, key_pairs, read_secret) if control_plane else []
     files += cloud_config.files(written, read_secret)
@@ -60,30 +63,46 @@ def render_join(
     document = kubeadm.join_document(
         written, facts, control_plane=control_plane, token=token, ca_hashes=pki.ca_hashes(authority)
     )
-    return _cloud_init(written, "join", [document], files, read_secret)
+    return _data(written, "join", [document], files, read_secret)
 
 
-def _supported(spec: KubeadmConfigSpec, facts: ClusterFacts) -> Json:
+def _supported(spec: KubeadmConfigSpec, facts: ClusterFacts, read_secret: ReadSecret) -> Json:
     if errors := unsupported(spec, facts.version):
         raise as_one(errors)
-    return spec.to_json()
+    return with_templates_run(spec.to_json(), facts.plane_version, read_secret)
 
 
-def _cloud_init(
+def _is_ignition(spec: Json) -> bool:
+    return spec.get("format") == "ignition"
+
+
+def _yaml(spec: Json, document: Json) -> str:
+    return (jinja_yaml.dump_plain if _is_ignition(spec) else jinja_yaml.dump)(document)
+
+
+def _data(
     spec: Json, action: str, documents: list[Json], files: list[Json], read_secret: ReadSecret
 ) -> str:
-    path = _CONFIG_PATHS[action]
+    path = ignition.CONFIG_PATH if _is_ignition(spec) else _CONFIG_PATHS[action]
     verbosity = f" --v {spec['verbosity']}" if "verbosity" in spec else ""
+    command = f"kubeadm {action} --config {path}{verbosity}"
+    text = "---\n".join(_yaml(spec, each) for each in documents)
+    if _is_ignition(spec):
+        for field, what in absent_features(spec):
+            raise UserError(
+                f"Ignition has no {what}", field=field, fix="remove it", reason="Unsupported"
+            )
+        return ignition.document(spec, command, text, files, read_secret)
     sections = {
         "write_files": [
             *files,
-            _file(path, "---\n".join(map(jinja_yaml.dump, documents))),
+            _file(path, text),
             _file("/run/cluster-api/placeholder", "Makes the directory of the success file.\n"),
         ],
         "bootcmd": spec.get("bootCommands"),
         "runcmd": [
             *spec.get("preKubeadmCommands", []),
-            f"kubeadm {action} --config {path}{verbosity} && echo success > {_SENTINEL}",
+            f"{command} && echo success > {_SENTINEL}",
             *spec.get("postKubeadmCommands", []),
         ],
         **cloud_config.machine_setup(spec, read_secret),
@@ -149,4 +168,4 @@ def _discovery_files(spec: Json, facts: ClusterFacts, authority: str) -> list[Js
         "contexts": [{"name": "default", "context": {"cluster": "default", "user": "default"}}],
         "current-context": "default",
     }
-    return [_file(file["kubeConfigPath"], jinja_yaml.dump(kubeconfig))]
+    return [_file(file["kubeConfigPath"], _yaml(spec, kubeconfig))]

@@ -5,6 +5,7 @@ from typing import Any
 
 from azkube.api.errors import UserError
 from azkube.api.kubeadm import KubeadmConfigSpec
+from azkube.core.bootstrap.file_templates import template_faults
 from azkube.core.bootstrap.kubeadm import FIRST_V1BETA3, FIRST_V1BETA4, Json, minor_version
 
 _FIRST_P384 = (1, 34)
@@ -16,7 +17,6 @@ _ONLY_IN_V1BETA4 = {
     "kubernetesAPICallSeconds",
     "etcdAPICallSeconds",
 }
-_IGNITION_FIX = "use an image that boots with cloud-init, and remove `format` and `ignition`"
 
 
 def unsupported(spec: KubeadmConfigSpec, version: str | None = None) -> list[UserError]:
@@ -25,7 +25,7 @@ def unsupported(spec: KubeadmConfigSpec, version: str | None = None) -> list[Use
     With the machine's Kubernetes `version`, also what that version's kubeadm has no place for.
     """
     written = spec.to_json()
-    found = list(_not_built(written))
+    found = [*_not_built(written), *template_faults(written, version)]
     if version:
         found += _too_new(written, minor_version(version))
     return [
@@ -38,16 +38,11 @@ def unsupported(spec: KubeadmConfigSpec, version: str | None = None) -> list[Use
 
 def _not_built(spec: Json) -> Iterator[tuple[str, str, str]]:
     if spec.get("format") == "ignition":
-        yield "format", "azkube writes cloud-config only, not Ignition", _IGNITION_FIX
+        from azkube.core.bootstrap.ignition.refusals import refusals  # Few manifests need it.
+
+        yield from refusals(spec)
     elif spec.get("ignition"):
-        yield "ignition", "azkube writes cloud-config only, not Ignition", _IGNITION_FIX
-    for index, file in enumerate(spec.get("files", [])):
-        if file.get("contentFormat") == "Template":
-            yield (
-                f"files[{index}].contentFormat",
-                "azkube does not run a file's content as a Go template",
-                "write the values into the content, and remove contentFormat",
-            )
+        yield "ignition", "the format is cloud-config", "set format: ignition, or remove it"
 
 
 def _too_new(spec: Json, minor: tuple[int, int]) -> Iterator[tuple[str, str, str]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from azkube.api import labels
+from azkube.api.azure import windows
 from azkube.api.azure.machine import AzureMachine, AzureMachineSpec, AzureMachineTemplate
 from azkube.api.azure.machine_pool import AzureMachinePool
 
@@ -39,6 +40,14 @@ class Blueprint:
     def field(self, path: str) -> str:
         is_in_template = self.is_pool and not path.startswith(_BESIDE_TEMPLATE)
         return f"{self.origin}.{'template.' if is_in_template else ''}{path}"
+
+
+def windows_release(obj: Drafted) -> str | None:
+    """What chooses among the default images: None for Linux, and empty for Windows's default."""
+    if not Blueprint.of(obj).spec.os_disk.is_windows:
+        return None
+    holder = obj.spec.template if isinstance(obj, AzureMachineTemplate) else obj
+    return holder.metadata.annotations.get(windows.RELEASE, "")
 
 
 def _in_template(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from azkube.api.azure import windows
 from azkube.api.azure.machine import Image, ImagePlan
 from azkube.arm.images import in_order
 from azkube.arm.resource import Json
@@ -17,19 +18,37 @@ _MARKETPLACE_DATES = {
     "1.29": "1:20240206 2:20240223 3:20240327 4:20240418 5:20240517 6:20240612 7:20240717",
     "1.30": "0:20240506 1:20240517 2:20240612 3:20240717",
 }
+# Where those of Windows differ.
+_WINDOWS_DATES = {
+    **dict.fromkeys(("1.27.14", "1.28.10", "1.29.5", "1.30.1"), "20240515"),
+    **dict.fromkeys(("1.27.15", "1.27.16"), ""),
+    "1.28.1": "20230830", "1.28.4": "20231122", "1.29.1": "20240201", "1.30.0": "20240418",
+}
 
 
-def default_image(version: str) -> Json:
+def definition(windows_release: str | None) -> str:
+    """`windows_release` is None for Linux, and empty for the default release of Windows."""
+    if windows_release is None:
+        return DEFINITION
+    year = (windows_release or windows.DEFAULT_RELEASE).removeprefix("windows-")
+    return f"capi-win-{year}-containerd"
+
+
+def default_image(version: str, windows_release: str | None = None) -> Json:
     version = version.removeprefix("v")
     minor, _, patch = version.rpartition(".")
     dates = dict(pair.split(":") for pair in _MARKETPLACE_DATES.get(minor, "").split())
-    if patch not in dates:
-        return _community(GALLERY, DEFINITION, version)
+    date, offer, sku = dates.get(patch), "capi", "ubuntu-2204-gen1"
+    if windows_release is not None:
+        offer, sku = "capi-windows", "windows-2019-containerd-gen1"
+        date = _WINDOWS_DATES.get(version, date) if windows_release in ("", "windows-2019") else ""
+    if not date:
+        return _community(GALLERY, definition(windows_release), version)
     return {
         "publisher": "cncf-upstream",
-        "offer": "capi",
-        "sku": "ubuntu-2204-gen1",
-        "version": f"{minor.replace('.', '')}.{patch}.{dates[patch]}",
+        "offer": offer,
+        "sku": sku,
+        "version": f"{minor.replace('.', '')}.{patch}.{date}",
     }
 
 

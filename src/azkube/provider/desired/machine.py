@@ -18,6 +18,11 @@ _AWAIT_BOOTSTRAP = (
     "tries=0; until [ -f /run/cluster-api/bootstrap-success.complete ]; do "
     'tries=$((tries + 1)); [ "$tries" -lt 60 ] || exit 1; sleep 5; done'
 )
+_AWAIT_ON_WINDOWS = (
+    'powershell.exe -Command "foreach ($try in 1..60) { '
+    "if (Test-Path '/run/cluster-api/bootstrap-success.complete') { exit 0 }; "
+    'Start-Sleep -Seconds 5 }; exit 1"'
+)
 
 
 def machine_resources(scope: MachineScope, facts: MachineFacts) -> list[Resource]:
@@ -98,11 +103,14 @@ def extension_properties(
     offered = (cluster.spec.azure_environment or PUBLIC.name).lower() == PUBLIC.name.lower()
     asked = spec.disable_vm_bootstrap_extension is False and not spec.disable_extension_operations
     if asked and offered:
+        windows = spec.os_disk.is_windows
         wanted["disableVMBootstrapExtension"] = VmExtension(
-            name="CAPZ.Linux.Bootstrapping",
+            name=f"CAPZ.{'Windows' if windows else 'Linux'}.Bootstrapping",
             publisher="Microsoft.Azure.ContainerUpstream",
-            version="1.1" if facts.arm64 else "1.0",
-            protected_settings={"commandToExecute": _AWAIT_BOOTSTRAP},
+            version="1.1" if facts.arm64 and not windows else "1.0",
+            protected_settings={
+                "commandToExecute": _AWAIT_ON_WINDOWS if windows else _AWAIT_BOOTSTRAP
+            },
         )
     return {
         path: {

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from azkube.api import labels
+from azkube.api.azure import windows
 from azkube.api.azure.machine import AzureMachine, AzureMachineSpec, NetworkInterface
 from azkube.api.azure.network import Subnet, SubnetRole
 from azkube.api.errors import UserError
@@ -24,7 +25,8 @@ class MachineScope:
 
     @property
     def name(self) -> str:
-        return (self.spec.provider_id or self.azure_machine.name).rpartition("/")[2]
+        name = (self.spec.provider_id or self.azure_machine.name).rpartition("/")[2]
+        return windows.vm_name(name) if self.spec.os_disk.is_windows else name
 
     @property
     def vm(self) -> ResourceId:
@@ -86,6 +88,8 @@ class MachineFacts:
     """The cluster's generated key, for a spec that has none."""
     custom_data: str = field(repr=False)
     """The bootstrap data, in base64."""
+    admin_password: str | None = field(default=None, repr=False)
+    """For a Windows machine."""
     accelerated_networking: bool = False
     arm64: bool = False
     availability_set_domains: int | None = None

@@ -8,6 +8,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
+from azkube.api.azure import windows
 from azkube.api.azure.machine import AzureMachineSpec
 from azkube.api.azure.machine_pool import AzureMachinePool, AzureMachinePoolSpec
 from azkube.api.azure.network import Subnet
@@ -17,7 +18,7 @@ from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json, Resource
 from azkube.provider.desired import vm
 from azkube.provider.desired.balancers import pool_id
-from azkube.provider.desired.blueprint import Blueprint
+from azkube.provider.desired.blueprint import Blueprint, windows_release
 from azkube.provider.desired.images import default_image, image_reference, purchase_plan
 from azkube.provider.desired.machine import extension_properties
 from azkube.provider.desired.machine_scope import MachineFacts, choose_subnet
@@ -48,7 +49,10 @@ class PoolScope:
 
     @property
     def id(self) -> ResourceId:
-        return self.cluster.compute_id("virtualMachineScaleSets", self.azure_pool.name)
+        name = self.azure_pool.name
+        if self.spec.template.os_disk.is_windows:
+            name = windows.scale_set_name(name)
+        return self.cluster.compute_id("virtualMachineScaleSets", name)
 
     @property
     def is_flexible(self) -> bool:
@@ -78,7 +82,7 @@ class PoolScope:
         if self.spec.template.image:
             return image_reference(self.spec.template.image)
         if version := self.machine_pool.spec.template.spec.version:
-            return default_image(version)
+            return default_image(version, windows_release(self.azure_pool))
         raise UserError(
             f"cannot choose an image for {self.azure_pool.ref}",
             cause="it names no image, and its MachinePool no Kubernetes version",

@@ -6,6 +6,7 @@ from azkube.api.azure.machine import AzureMachineSpec, ManagedDisk
 from azkube.api.errors import UserError
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json
+from azkube.provider.desired.blueprint import windows_release
 from azkube.provider.desired.identities import identity_id
 from azkube.provider.desired.images import default_image, image_reference, purchase_plan
 from azkube.provider.desired.interfaces import interface_ids
@@ -125,7 +126,7 @@ def _image(scope: MachineScope) -> Json:
     if scope.spec.image:
         return image_reference(scope.spec.image)
     if scope.machine.spec.version:
-        return default_image(scope.machine.spec.version)
+        return default_image(scope.machine.spec.version, windows_release(scope.azure_machine))
     raise UserError(
         f"cannot choose an image for {scope.azure_machine.ref}",
         cause="it names no image, and its Machine no Kubernetes version",
@@ -136,14 +137,19 @@ def _image(scope: MachineScope) -> Json:
 
 
 def os_profile(spec: AzureMachineSpec, facts: MachineFacts) -> Json:
-    given = base64.b64decode(spec.ssh_public_key).decode()
-    key = {"path": f"/home/{ADMIN_USER}/.ssh/authorized_keys", "keyData": given or facts.ssh_key}
-    return {
+    profile = {
         "adminUsername": ADMIN_USER,
         "customData": facts.custom_data,
         "allowExtensionOperations": False if spec.disable_extension_operations else None,
-        "linuxConfiguration": {"disablePasswordAuthentication": True, "ssh": {"publicKeys": [key]}},
     }
+    if spec.os_disk.is_windows:
+        # An update would restart a node that nobody has drained.
+        settings = {"enableAutomaticUpdates": False}
+        return {**profile, "adminPassword": facts.admin_password, "windowsConfiguration": settings}
+    given = base64.b64decode(spec.ssh_public_key).decode()
+    key = {"path": f"/home/{ADMIN_USER}/.ssh/authorized_keys", "keyData": given or facts.ssh_key}
+    settings = {"disablePasswordAuthentication": True}
+    return {**profile, "linuxConfiguration": {**settings, "ssh": {"publicKeys": [key]}}}
 
 
 def identity_body(spec: AzureMachineSpec) -> Json | None:

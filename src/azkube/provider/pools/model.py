@@ -12,7 +12,7 @@ from azkube.arm.errors import ImmutableChange
 from azkube.arm.ledger import Entry
 from azkube.arm.resource import FieldChange, Json, Resource
 from azkube.arm.scale_sets import identity_patch
-from azkube.provider.desired.scale_set import REVISION_TAG
+from azkube.provider.desired.scale_set import PROFILE, REVISION_TAG
 
 DATA_HASH_TAG = "capz-custom-data-hash"
 _OF_INSTANCES = ("sku", "plan", "properties")
@@ -86,6 +86,15 @@ def with_data(body: Json, data: str, live: Json | None) -> Json:
     profile = {"virtualMachineProfile": {"osProfile": {"customData": data}}}
     merged: Json = _merged(body, {"properties": profile})
     return merged | {"tags": others | {DATA_HASH_TAG: data_hash(data)}}
+
+
+def with_password(body: Json, password: str) -> Json:
+    """For a new set. It is no part of the model, so that no later write is made for its sake."""
+    if _at(body, f"{PROFILE}.osProfile.windowsConfiguration") is None:
+        return body
+    profile = {"virtualMachineProfile": {"osProfile": {"adminPassword": password}}}
+    merged: Json = _merged(body, {"properties": profile})
+    return merged
 
 
 def with_capacity(body: Json, size: str, capacity: int) -> Json:

@@ -8,6 +8,7 @@ from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.arm.errors import ArmError, AzureError
 from azkube.arm.resource import Json, Resource
 from azkube.arm.scale_sets import Instance, ScaleSet, capacity, is_flexible
+from azkube.provider.passwords import admin_password
 from azkube.provider.pools import model
 from azkube.provider.pools.aim import Aim
 from azkube.provider.pools.memory import Memory, Purpose, Record
@@ -36,6 +37,7 @@ class Writes:
 
     async def create(self, aim: Aim, data: str, replicas: int) -> None:
         body = model.with_data(model.with_capacity(aim.wanted, aim.size, replicas), data, None)
+        body = model.with_password(body, admin_password(self.resource.id))
         self.record.count = None
         async with self._attempt("change", "create"):
             await self._write_model(aim, body, None)

@@ -72,6 +72,7 @@ def _marketplace_images() -> Iterator[Image]:
     yield Image("cncf-upstream:capi-windows:windows-2019-containerd-gen1", windows, "Windows")
     flatcar = "kinvolk:flatcar-container-linux"
     yield Image(f"{flatcar}-corevm-amd64:stable-gen2", _FLATCAR_VERSIONS, generation="V2")
+    yield Image(f"{flatcar}-corevm-amd64:stable", _FLATCAR_VERSIONS)
     yield Image(f"{flatcar}-free:stable", _FLATCAR_VERSIONS, needs_plan=True)
     yield Image("Canonical:UbuntuServer:18.04-LTS", ("18.04.202306070", "18.04.202401161"))
     jammy, built = "Canonical:0001-com-ubuntu-server-jammy:22_04-lts", ("22.04.202604250",)

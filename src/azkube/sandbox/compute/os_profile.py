@@ -59,7 +59,8 @@ def _check_names(profile: Json, os_type: str) -> None:
         if not profile.get(name):
             raise missing_parameter(name)
     name, longest = profile["computerName"], 15 if os_type == "Windows" else 64
-    if len(name) > longest or _FORBIDDEN_IN_NAMES.search(name):
+    is_unfit = os_type == "Windows" and (name.isdecimal() or "." in name)
+    if len(name) > longest or is_unfit or _FORBIDDEN_IN_NAMES.search(name):
         what = "Windows computer name" if os_type == "Windows" else "Linux host name"
         raise invalid_parameter(
             "computerName",

@@ -40,6 +40,8 @@ class Instance:
     static_pod_flags: dict[str, list[str]] = field(default_factory=dict)
     # In seconds since the epoch.
     certificates_end: float | None = None
+    # What reads customData in its image. Empty for an image of someone's own, which may have any.
+    agent: str = ""
 
     @property
     def node_name(self) -> str:
@@ -76,7 +78,16 @@ def from_vm(vm: Json, custom_data: str | None) -> Instance:
         ),
         nic_ids=[nic["id"] for nic in primary_first],
         custom_data=custom_data,
+        agent=_agent(properties.get("storageProfile") or {}),
     )
+
+
+def _agent(storage: Json) -> str:
+    image = storage.get("imageReference") or {}
+    name = image.get("communityGalleryImageId") or image.get("offer") or ""
+    if (dig(storage, "osDisk", "osType") or "").lower() == "windows":
+        return "cloudbase-init"
+    return "ignition" if "flatcar" in name.lower() else "cloud-init" if name else ""
 
 
 def _kubernetes_version(image: Json) -> str:

@@ -1,7 +1,9 @@
 """The size of a machine's bootstrap data, which Azure takes as customData."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from azkube.api.base import Json
+from azkube.api.errors import UserError
 from azkube.api.kubernetes import Secret
 from azkube.check.clusters import WorkerGroup, worker_groups
 from azkube.check.rule import Fault, rule
@@ -44,7 +46,9 @@ def custom_data_too_large(config: Kubeadm, world: World) -> Iterator[Fault]:
     yield Fault(
         config.at / max(sizes, key=lambda field: sizes[field]),
         f"the bootstrap data would be about {size:,} bytes, and Azure takes {LIMIT:,}",
-        "compress large files (encoding: gzip+base64), or put them in the image",
+        "have additionalConfig download large files, or put them in the image"
+        if config.spec.format == "ignition"
+        else "compress large files (encoding: gzip+base64), or put them in the image",
         None if size > LIMIT + MARGIN else "warning",
     )
 
@@ -75,16 +79,32 @@ def estimate(config: Kubeadm, world: World) -> int:
         ("".join(jinja_yaml.dump(spec[n]) for n in names if n in spec) for names in (first, _JOIN)),
         key=len,
     )
+    algorithm = config.spec.cluster_configuration.encryption_algorithm or "RSA-2048"
+    keys = _KEY_PAIRS[algorithm] * config.is_control_plane
+    if config.spec.format == "ignition":
+        return _FRAME + _ignition_size(spec, kubeadm, read) + keys
     sections = {
         "write_files": [*cloud_config.files(spec, read), {"content": kubeadm}],
         "bootcmd": spec.get("bootCommands"),
         "runcmd": [*spec.get("preKubeadmCommands", []), *spec.get("postKubeadmCommands", [])],
-        "ignition": spec.get("ignition"),
         **cloud_config.machine_setup(spec, read),
     }
     size = _FRAME + len(jinja_yaml.dump({k: v for k, v in sections.items() if v}).encode())
-    algorithm = config.spec.cluster_configuration.encryption_algorithm or "RSA-2048"
-    return size + _KEY_PAIRS[algorithm] * config.is_control_plane
+    return size + keys
+
+
+def _ignition_size(spec: Json, kubeadm: str, read: Callable[[str, str], bytes]) -> int:
+    """Nothing for one that cannot be written, which other rules tell."""
+    from azkube.core.bootstrap import cloud_config
+    from azkube.core.bootstrap.ignition.document import document
+    from azkube.core.bootstrap.ignition.refusals import refusals
+
+    if any(refusals(spec)):
+        return 0
+    try:
+        return len(document(spec, "", kubeadm, cloud_config.files(spec, read), read).encode())
+    except UserError:
+        return 0
 
 
 def _read(name: str, key: str, config: Kubeadm, world: World) -> bytes:

@@ -120,19 +120,11 @@ def ignition_mismatch(config: Kubeadm, world: World) -> Iterator[Fault]:
             cause = "ignition is set, and the format is cloud-config"
             yield Fault(at / "format", cause, "set format: ignition, or remove ignition")
         return
-    refused = [(at / "bootCommands", "boot commands")] * bool(spec.boot_commands)
-    for index, user in enumerate(spec.users):
-        if user.inactive:
-            refused.append((at / "users" / index / "inactive", "inactive users"))
+    from azkube.core.bootstrap.ignition.refusals import absent_features  # Few manifests need it.
+
+    refused = [(at / path, what) for path, what in absent_features(spec.to_json())]
     for index, file in enumerate(spec.files):
         if "gzip" in (file.encoding or ""):
             refused.append((at / "files" / index / "encoding", "gzip encoding"))
-    for index, table in enumerate(spec.disk_setup.partitions):
-        if table.table_type == "mbr":
-            refused.append((at / "diskSetup.partitions" / index / "tableType", "MBR tables"))
-    for index, each in enumerate(spec.disk_setup.filesystems):
-        for field, value in (("replaceFS", each.replace_fs), ("partition", each.partition)):
-            if value:
-                refused.append((at / "diskSetup.filesystems" / index / field, field))
     for place, what in refused:
         yield Fault(place, f"Ignition has no {what}", "remove it")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from azkube.api.azure import windows
 from azkube.check import names, tags
 from azkube.check.machine_specs import Use, VmSpec, vm_specs
 from azkube.check.rule import At, Fault, rule
@@ -121,9 +122,7 @@ def _generated(use: Use) -> tuple[str, At] | None:
 def _shortened(spec: VmSpec, name: str) -> str:
     if not spec.is_windows:
         return name
-    if spec.pool:
-        return name if len(name) <= 9 else f"win-{name[-5:]}"
-    return name if len(name) <= 15 else f"{name[:9].removesuffix('-')}-{name[-5:]}"
+    return windows.scale_set_name(name) if spec.pool else windows.vm_name(name)
 
 
 def _may_get_availability_set(spec: VmSpec, use: Use) -> bool:

@@ -12,16 +12,14 @@ from azkube.check.rule import At, Fault
 from azkube.check.rules.online.size_features import ephemeral_room
 from azkube.check.sites import Fleet, Site, fleets
 from azkube.provider.desired.images import (
-    DEFINITION,
     GALLERY,
     default_image,
+    definition,
     image_reference,
     nearest_versions,
     purchase_plan,
     version_advice,
 )
-
-_WINDOWS_DEFINITION = "capi-win-2019-containerd"
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,7 @@ class Boot:
     at: At
     version: str | None = None
     """The Kubernetes version, if it is what chooses the image."""
+    windows_release: str | None = None
 
     async def image(self) -> Image | Absent | None:
         """None where the location or the id is wrong, which other rules tell."""
@@ -50,11 +49,9 @@ def boots(sites: Sequence[Site]) -> Iterator[Boot]:
         if spec and spec.vm.image:
             yield Boot(fleet, spec, image_reference(spec.vm.image), spec.at / "image")
         elif spec and use and use.version:
-            reference = default_image(use.version)
-            if spec.is_windows:
-                path = f"/CommunityGalleries/{GALLERY}/Images/{_WINDOWS_DEFINITION}/Versions/"
-                reference = {"id": path + use.version.removeprefix("v")}
-            yield Boot(fleet, spec, reference, use.version_at, use.version)
+            release = spec.windows_release(use)
+            reference = default_image(use.version, release)
+            yield Boot(fleet, spec, reference, use.version_at, use.version, release)
 
 
 @online_rule("no-image-for-version", on=boots)
@@ -68,14 +65,13 @@ async def no_image_for_version(boot: Boot) -> AsyncIterator[Fault]:
     if boot.version and isinstance(found := await boot.image(), Absent):
         site, versions = boot.fleet.site, list(found.versions)
         if "publisher" in boot.reference:
-            catalog = site.inquiry.azure.catalog
-            versions = await catalog.community_image_versions(site.location, GALLERY, DEFINITION)
+            catalog, name = site.inquiry.azure.catalog, definition(boot.windows_release)
+            versions = await catalog.community_image_versions(site.location, GALLERY, name)
+        system = f" of {definition(boot.windows_release)}" * boot.spec.is_windows
         yield Fault(
             boot.at,
-            f"there is no node image for Kubernetes {boot.version} in {site.location}",
+            f"there is no node image{system} for Kubernetes {boot.version} in {site.location}",
             version_advice(versions, boot.version, site.location),
-            # An annotation can choose another release of Windows, which may have the version.
-            "warning" if boot.spec.is_windows else None,
         )
 
 
