@@ -9,6 +9,7 @@ import pytest
 from tests.support.scenarios import OWN_GROUP, is_ready, template_arguments
 from tests.support.schemas import put_problems
 from tests.support.shared import shared
+from tests.support.topologies import class_with_a_cloud_credential
 from tests.support.wiretap import wiretapped
 
 FEWEST = OWN_GROUP | {"CONTROL_PLANE_MACHINE_COUNT": "1", "WORKER_MACHINE_COUNT": "1"}
@@ -25,6 +26,20 @@ class Case:
     """Given the program and each PUT as (path, body), asserts what is special to the template."""
 
 
+def has_an_internal_twin(azkube, puts):
+    [twin] = (body for path, body in puts if path.endswith("/demo-public-lb-internal"))
+    [frontend] = twin["properties"]["frontendIPConfigurations"]
+    assert frontend["properties"]["privateIPAddress"] == "30.0.0.100"
+    [nic] = (str(body) for path, body in puts if "control-plane" in path and path.endswith("-nic"))
+    assert nic.count("/backendAddressPools/") == 2
+
+
+def has_both_families(azkube, puts):
+    for machine in azkube.items("azuremachines"):
+        own = [a["address"] for a in machine["status"]["addresses"] if a["type"] == "InternalIP"]
+        assert [":" in address for address in own] == [False, True]
+
+
 CASES = {
     "default": Case(),
     "aad": Case(),
@@ -35,10 +50,10 @@ CASES = {
     "nvidia-gpu": Case(),
     # Networks.
     "private": Case(),
-    "apiserver-ilb": Case(),
+    "apiserver-ilb": Case(inspect=has_an_internal_twin),
     "azure-bastion": Case(),
     "ipv6": Case(),
-    "dual-stack": Case(),
+    "dual-stack": Case(inspect=has_both_families),
     # Operating systems.
     "windows": Case(),
     "machinepool-windows": Case(),
@@ -50,7 +65,7 @@ CASES = {
     "aks-aso": Case(),
     "aks-aso-maintenance": Case(),
     # Classes.
-    "topology": Case(its_class="clusterclass"),
+    "topology": Case(prepare=class_with_a_cloud_credential, its_class="clusterclass"),
     "aks-topology": Case(its_class="aks-clusterclass"),
     "aks-aso-topology": Case(its_class="aks-aso-clusterclass"),
 }
@@ -75,7 +90,7 @@ def test_a_template_becomes_ready_writes_nothing_again_and_deletes_cleanly(azkub
     case = CASES[name]
     variables = FEWEST | case.variables
     apply = ["apply", *template_arguments(name != "default" and name), "--yes", "--timeout", "120s"]
-    if case.its_class:
+    if case.its_class and not case.prepare:
         apply += template_arguments(case.its_class)[:2]
 
     with wiretapped(azkube) as writes:
