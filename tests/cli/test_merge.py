@@ -1,6 +1,6 @@
 """Laying a manifest over stored objects."""
 
-from azkube.operations.merge import merged
+from azkube.core.merge import merged
 from azkube.operations.redaction import holds_redacted, redacted
 
 

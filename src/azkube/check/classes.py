@@ -13,6 +13,7 @@ from azkube.api.base import Object
 from azkube.api.paths import FieldPath, parse_path
 from azkube.check.rule import At
 from azkube.check.world import World
+from azkube.core.topology.pointers import name_matches, pointer_steps
 
 if TYPE_CHECKING:
     from azkube.api.class_patches import PatchSelector
@@ -46,12 +47,6 @@ class Slot:
             "machinePool": match.machine_pool_class.names,
         }[self.part]
         return self.is_of(selector) and any(name_matches(n, self.worker_class) for n in names)
-
-
-def name_matches(pattern: str, name: str) -> bool:
-    if pattern.startswith("*"):
-        return name.endswith(pattern[1:])
-    return name.startswith(pattern[:-1]) if pattern.endswith("*") else name == pattern
 
 
 def classes(world: World) -> "list[ClusterClass]":
@@ -99,10 +94,6 @@ def is_patched(obj: Object, path: str | FieldPath, world: World) -> bool:
     return _may_be_in_an_unread_class(obj, world) or any(
         each[: len(wanted)] == wanted[: len(each)] for each in patched
     )
-
-
-def pointer_steps(pointer: str) -> tuple[str, ...]:
-    return tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
 
 
 def _may_be_in_an_unread_class(obj: Object, world: World) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from azkube.check.findings import Finding, in_order
+from azkube.check.implied import as_run, as_written, failures, has_topologies
 from azkube.check.registry import offline_pages
 from azkube.check.reporting import report
 from azkube.check.rule import At, Fault, Rule
@@ -13,7 +14,9 @@ from azkube.manifest.documents import Manifest, Other
 
 
 def check_offline(world: World, ignored: Collection[str] = ()) -> list[Finding]:
-    findings = [*_from_reading(world.manifest, ignored), *_from_rules(world, ignored)]
+    findings = [*_from_reading(world.manifest, ignored), *_from_rules(as_written(world), ignored)]
+    if has_topologies(world) and not world.manifest.problems:
+        findings += list(_from_topologies(world, findings, ignored))
     if world.manifest.partial:
         # In a pass of their own, so that no sound object is blamed for what one of these lost.
         partial = {(each.object.KIND, each.object.name) for each in world.manifest.partial}
@@ -29,6 +32,31 @@ def _from_rules(world: World, ignored: Collection[str]) -> Iterator[Finding]:
             subjects = world.derived(rule.subjects)
             faults = (fault for subject in subjects for fault in rule.judge(subject, world))
             yield from report(rule, faults, world, ignored)
+
+
+def _from_topologies(
+    world: World, said: list[Finding], ignored: Collection[str]
+) -> Iterator[Finding]:
+    """What shows only in the patched objects. A fault in a topology or class would echo there."""
+    from azkube.check.rules.topology.results import INVALID_RESULT
+    from azkube.core.topology.sources import OutOfReach
+
+    errors = [each for each in said if each.severity == "error"]
+    if any(each.kind in ("Cluster", "ClusterClass") for each in errors):
+        return
+    faults = [
+        Fault(At(obj, each.source.path), each.cause, each.fix)
+        for each in failures(world)
+        if not isinstance(each, OutOfReach) and (obj := world.find(*each.source.key))
+    ]
+    found = list(report(INVALID_RESULT, faults, world, ignored))
+    if (running := as_run(world)) is not world:
+        found += (f for f in _from_rules(running, ignored) if f.rule != "missing-cluster-class")
+    told = {(each.kind, each.name, each.position, each.severity) for each in said}
+    for each in found:
+        place = (each.kind, each.name, each.position)
+        if not told & {(*place, "error"), (*place, each.severity)}:
+            yield each
 
 
 def _idle_switches(world: World) -> Iterator[Fault]:

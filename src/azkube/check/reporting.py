@@ -12,6 +12,7 @@ from azkube.check.world import World
 from azkube.manifest.problems import Position
 
 STORED = "(stored)"
+_TOPOLOGY = ("Cluster", "ClusterClass")
 
 
 def report(
@@ -20,20 +21,23 @@ def report(
     if page.name in ignored:
         return
     for fault in faults:
-        obj = fault.at.obj
-        if page.name not in switched_off(obj):
-            position = _position(fault.at, world)
+        written, obj, path = world.origin(fault.at.obj, fault.at.path)
+        if page.name not in (*switched_off(obj), *switched_off(fault.at.obj)):
+            position = _position(At(obj, path), written)
+            is_handed_down = obj.KIND in ("Cluster", "ClusterClass") and obj.ref != fault.at.obj.ref
+            where = f"in {fault.at.obj.ref} {format_path(fault.at.path)}, " * is_handed_down
             finding = Finding(
                 page.name,
                 fault.severity or page.severity,
                 position,
                 obj.KIND,
                 obj.name,
-                fault.cause,
+                where + fault.cause,
                 fault.fix,
-                is_default=not position.written and _has_value(obj.to_json(), fault.at.path),
+                is_default=not position.written
+                and _has_value(fault.at.obj.to_json(), fault.at.path),
             )
-            document = world.document(obj)
+            document = written.document(obj)
             if not (document and is_knock_on(finding, document.damage)):
                 yield finding
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from azkube.api.base import Object
+from azkube.api.paths import FieldPath
 from azkube.manifest.documents import Document, Manifest
 
 T = TypeVar("T", bound=Object)
@@ -40,6 +41,14 @@ class World:
         documents = [*self.manifest.documents, *self.manifest.partial]
         manifest = replace(self.manifest, documents=documents)
         return World(manifest, self._objects.values(), complete=self.complete)
+
+    @property
+    def objects(self) -> Iterable[Object]:
+        return self._objects.values()
+
+    def origin(self, obj: Object, path: FieldPath) -> "tuple[World, Object, FieldPath]":
+        """Where a field was written: in the object itself, unless a topology has made that."""
+        return self, obj, path
 
     @property
     def kinds(self) -> set[str]:

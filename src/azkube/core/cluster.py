@@ -2,7 +2,8 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from azkube.api import labels
 from azkube.api.base import Object
@@ -11,7 +12,8 @@ from azkube.api.helm import HelmReleaseProxy
 from azkube.api.machine import Machine
 from azkube.api.machine_deployment import MachineDeployment, MachineSet
 from azkube.api.machine_pool import MachinePool
-from azkube.core import addons, contract, credentials, fleet
+from azkube.api.resource_set import ClusterResourceSetBinding
+from azkube.core import addons, contract, credentials, fleet, resource_sets
 from azkube.core.connections import Connections
 from azkube.core.contract import Provided
 from azkube.core.machine import closed_gate
@@ -20,12 +22,17 @@ from azkube.core.startup import awaited_api, is_adopted
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
 from azkube.runtime.objects import Objects, key_of
 
+if TYPE_CHECKING:
+    from azkube.core.topology.controller import Settled
+    from azkube.store.protocol import Key
+
 Workers = MachineDeployment | MachinePool | MachineSet | Machine
 
 
 @dataclass(frozen=True)
 class ClusterController:
     connections: Connections
+    topologies: "dict[Key, Settled]" = field(default_factory=dict)
 
     async def reconcile(self, cluster: Cluster, ctx: Context) -> Outcome:
         cluster.metadata.annotations.setdefault(labels.CLUSTER_ID, str(uuid.uuid4()))
@@ -33,6 +40,11 @@ class ClusterController:
         await ctx.objects.save(cluster)
         await credentials.renew_kubeconfig(ctx, cluster)
 
+        removing, gates = None, cluster.spec.availability_gates
+        if cluster.spec.topology:
+            from azkube.core.topology.controller import keep
+
+            removing, gates = await keep(cluster, self.topologies, ctx)
         infrastructure = await _follow_infrastructure(cluster, ctx)
         contract.mirror(ctx, cluster, "InfrastructureReady", infrastructure)
         plane = await self._follow_control_plane(cluster, ctx)
@@ -41,12 +53,15 @@ class ClusterController:
         contract.mirror(ctx, cluster, "ControlPlaneInitialized", None if started else plane)
         workers = _first_awaited(_workers(cluster, ctx.objects), ctx.objects)
         contract.mirror(ctx, cluster, "WorkersAvailable", workers)
-        await addons.select(cluster, ctx)
-        releases = ctx.objects.list(HelmReleaseProxy, cluster.namespace, cluster.name)
+        fault = await addons.select(cluster, ctx)
+        await resource_sets.select(cluster, ctx)
+        releases = _addons(cluster, ctx.objects)
         _count(cluster, ctx.objects)
+        if fault:
+            raise fault
 
         waiting = infrastructure or plane or _first_awaited(releases, ctx.objects) or workers
-        waiting = waiting or closed_gate(cluster, cluster.spec.availability_gates)
+        waiting = waiting or removing or closed_gate(cluster, gates)
         contract.mirror(ctx, cluster, "Available", waiting)
         return waiting or Done()
 
@@ -55,7 +70,7 @@ class ClusterController:
         contract.mirror(ctx, cluster, "Available", Waiting("Deleting", ""))
         _count(cluster, ctx.objects)
         scope = (cluster.namespace, cluster.name)
-        releases = ctx.objects.list(HelmReleaseProxy, *scope)
+        releases = _addons(cluster, ctx.objects)
         outcome = await fleet.delete_all(
             ctx, [*releases, *_workers(cluster, ctx.objects)], "the workers"
         )
@@ -68,6 +83,7 @@ class ClusterController:
         if network := contract.find(ctx.objects, cluster.spec.infrastructure_ref, scope[0]):
             return await _delete(network, ctx)
         self.connections.forget(cluster)
+        self.topologies.pop(key_of(cluster), None)
         return Done()
 
     async def _follow_control_plane(self, cluster: Cluster, ctx: Context) -> Waiting | None:
@@ -109,6 +125,14 @@ async def _follow_infrastructure(cluster: Cluster, ctx: Context) -> Waiting | No
     cluster.status.initialization.infrastructure_provisioned = True
     cluster.status.phase = "Provisioned"
     return waiting
+
+
+def _addons(cluster: Cluster, objects: Objects) -> list[Object]:
+    scope = (cluster.namespace, cluster.name)
+    return [
+        *objects.list(HelmReleaseProxy, *scope),
+        *objects.list(ClusterResourceSetBinding, *scope),
+    ]
 
 
 def _workers(cluster: Cluster, objects: Objects) -> list[Workers]:

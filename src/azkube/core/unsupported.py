@@ -13,36 +13,31 @@ from azkube.api.machine import Machine
 from azkube.api.machine_deployment import MachineDeployment, MachineSet
 from azkube.api.machine_pool import MachinePool
 from azkube.api.refusal import Refusal
-from azkube.core.addons import release_of
 from azkube.core.bootstrap.unsupported import unsupported
+from azkube.core.chart_values import release_of
 from azkube.core.contract import Provided
 from azkube.core.credentials import IN_USE
 from azkube.workload.helm_arguments import problems
 
-_TAINTS = "azkube does not keep a Machine's taints on its Node"
-_USE_KUBEADM_TAINTS = "set them in the kubeadm config, under nodeRegistration.taints"
 _WORKER_FIELDS = [
-    Refusal("spec.template.spec.taints", _TAINTS, _USE_KUBEADM_TAINTS),
     Refusal("spec.template.spec.providerID", "each machine gets an id of its own", "remove it"),
 ]
 _FIELDS = {
-    Cluster.KIND: [
-        Refusal("spec.topology", "azkube does not run a ClusterClass", "write the objects out"),
-    ],
-    KubeadmControlPlane.KIND: [
-        Refusal("spec.machineTemplate.spec.taints", _TAINTS, _USE_KUBEADM_TAINTS),
-    ],
     MachineDeployment.KIND: _WORKER_FIELDS,
     MachineSet.KIND: _WORKER_FIELDS,
     MachinePool.KIND: [
         *_WORKER_FIELDS,
+        Refusal(
+            "spec.template.spec.taints",
+            "as in Cluster API, a MachinePool does not pass taints on to its nodes",
+            "set them in the kubeadm config, under nodeRegistration.taints",
+        ),
         Refusal(
             "spec.template.spec.failureDomain",
             "a pool's zones are those of the whole scale set",
             "list it under spec.failureDomains",
         ),
     ],
-    Machine.KIND: [Refusal("spec.taints", _TAINTS, _USE_KUBEADM_TAINTS)],
     "MachineHealthCheck": [
         Refusal(
             "spec.remediation.templateRef",
@@ -50,9 +45,8 @@ _FIELDS = {
             "remove it, and an unhealthy machine is replaced",
         ),
     ],
-    HelmChartProxy.KIND: [
-        Refusal("spec.credentials", "azkube signs in to no chart repository", "use a public one"),
-        Refusal("spec.tlsConfig", "helm runs with this machine's CAs", "trust the CA here"),
+    "ClusterResourceSetBinding": [
+        Refusal("spec", "azkube makes these itself", "remove it, and keep the ClusterResourceSet"),
     ],
 }
 _FIXED_ONCE_SET = {
@@ -63,7 +57,9 @@ _FIXED_ONCE_SET = {
     MachinePool.KIND: ("spec.clusterName", "spec.template.spec.infrastructureRef"),
     Machine.KIND: ("spec.clusterName", "spec.infrastructureRef", "spec.bootstrap.configRef"),
     HelmChartProxy.KIND: ("spec.releaseName", "spec.namespace"),
+    "ClusterResourceSet": ("spec.strategy", "spec.clusterSelector"),
 }
+_OF_ADDONS = (*_FIXED_ONCE_SET[HelmChartProxy.KIND], *_FIXED_ONCE_SET["ClusterResourceSet"])
 _KUBEADM = "spec.kubeadmConfigSpec.clusterConfiguration"
 _FIXED_ONCE_BOOTED = {
     KubeadmControlPlane.KIND: (
@@ -102,6 +98,13 @@ def refused_edits(old: Object, new: Object) -> list[Refusal]:
         for path in _FIXED_ONCE_SET.get(old.KIND, ())
         if (was := before.at(*path.split("."))) and was != (now := after.at(*path.split(".")))
     ]
+    if isinstance(old, HelmChartProxy) and isinstance(new, HelmChartProxy):
+        was, now = release_of(old).name, release_of(new).name
+        if was != now and not old.spec.release_name:
+            refused.append(_changed("spec.releaseName", was, now))
+    if bool(before.at("spec", "topology")) != bool(after.at("spec", "topology")):
+        cause = "a cluster cannot take on a topology, or give one up"
+        refused.append(Refusal("spec.topology", cause, "undo the edit, or create a new cluster"))
     if isinstance(old, Secret) and IN_USE in old.metadata.annotations:
         cause = "a cluster has been given this key pair, and would not trust another"
         refused += [
@@ -137,6 +140,8 @@ def _changed(path: str, was: object, now: object) -> Refusal:
         if len(differing) == 1:
             return _changed(f"{path}.{differing[0]}", was.get(differing[0]), now.get(differing[0]))
     cause = f"it cannot change, and would go from {_shown(was)} to {_shown(now)}"
+    if path.startswith(_OF_ADDONS):
+        return Refusal(path, cause, "undo the edit, or give the object a new name as well")
     return Refusal(path, cause, "undo the edit, or delete the cluster and create it again")
 
 
@@ -152,8 +157,8 @@ def _of_kubeadm(path: str, spec: KubeadmConfigSpec, version: str | None = None) 
 
 
 def _of_chart(chart: HelmChartProxy) -> Iterator[Refusal]:
-    if "{{" in chart.spec.values_template:
-        cause = "azkube does not run values as a Go template"
-        yield Refusal("spec.valuesTemplate", cause, "write the values out")
+    if chart.spec.credentials and not chart.spec.repo_url.startswith("oci://"):
+        cause = "as in Cluster API, they are a login to an OCI registry, and repoURL names none"
+        yield Refusal("spec.credentials", cause, "use an oci:// repoURL, or remove them")
     for error in problems(release_of(chart)):
         yield Refusal(error.field, error.cause, error.fix)

@@ -8,6 +8,7 @@ from azkube.api.versions import Version
 from azkube.core import contract
 from azkube.core.plane.gate import awaited_upgrade
 from azkube.core.startup import awaited_network_edit
+from azkube.core.topology.turns import awaited_turn
 from azkube.runtime.controller import Context, Waiting
 
 _MOST_MINORS_BEHIND = 3
@@ -36,7 +37,8 @@ def obstacle(
         )
     if "ControlPlaneIsStable" in skipped:
         return None
-    return awaited_upgrade(cluster, target, ctx.objects)
+    waiting = awaited_upgrade(cluster, target, ctx.objects)
+    return waiting or awaited_turn(workers, cluster, ctx.objects)
 
 
 def _skew(own: str, plane: str) -> str:

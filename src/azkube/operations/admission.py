@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from azkube.api.errors import UserError, UserErrors
 from azkube.api.kinds import CORE, find_kind, from_json
-from azkube.api.paths import dig
+from azkube.api.paths import dig, format_path, parse_path
 from azkube.check.findings import Finding
 from azkube.check.rule import Page
 from azkube.check.rules.refusals import (
@@ -18,12 +18,13 @@ from azkube.core import unsupported as core
 from azkube.manifest.load import Document, Manifest, load, read_sources
 from azkube.manifest.problems import Position
 from azkube.operations.redaction import holds_redacted
-from azkube.operations.references import Bodies
+from azkube.operations.references import Bodies, references
+from azkube.operations.topologies import expansions
+from azkube.operations.topology_admission import MOST_NODES
 from azkube.provider import unsupported as provider
 from azkube.runtime.objects import key_of
 
-# What Kubernetes supports. Planning a mistyped count far above it would run for hours.
-MOST_NODES = 5000
+_CLASS = "ClusterClass"
 
 
 def read_manifest(files: Sequence[str], variables: Mapping[str, str]) -> Manifest:
@@ -45,12 +46,17 @@ def refusals(manifest: Manifest, stored: Bodies, wanted: Bodies) -> Iterator[Fin
     for other in manifest.others:
         if other.api_version.partition("/")[0].endswith(CORE):
             yield _not_run(other.kind, other.name, other.position)
+    # Of a class's template only the patched copies run, and those are judged in its place.
+    classes = [each.object.to_json() for each in manifest.documents if each.object.KIND == _CLASS]
+    classes += (body for key, body in wanted.items() if key.kind == _CLASS)
+    halves = {key for body in classes for _, key in references(body)}
     for document in manifest.documents:
         obj, key = document.object, key_of(document.object)
         if (kind := find_kind(obj.KIND)) and not kind.runs:
             yield _not_run(obj.KIND, obj.name, document.locate("kind"))
             continue
-        yield from _of_fields(document, is_new=key not in stored)
+        if key not in halves:
+            yield from _of_fields(document, is_new=key not in stored)
         if key in stored and stored[key] != wanted[key]:
             yield from _of_edits(document, stored, wanted)
 
@@ -60,6 +66,8 @@ def locate(error: UserError, manifest: Manifest) -> None:
     for part in error.errors if isinstance(error, UserErrors) else ():
         locate(part, manifest)
     named = re.fullmatch(r"(\S+) (\S+)", error.field)
+    if named and (source := _behind(named[1], named[2], manifest)):
+        named = re.fullmatch(r"(\S+) (\S+)", source)
     documents = [each for each in manifest.documents if named and each.object.ref == named[1]]
     if named and len(documents) == 1 and error.reason != "InvalidManifest":
         position = documents[0].locate(named[2])
@@ -67,9 +75,20 @@ def locate(error: UserError, manifest: Manifest) -> None:
         error.field = f"{named[1]} {position.field} ({where})"
 
 
+def _behind(ref: str, path: str, manifest: Manifest) -> str | None:
+    """For a field of an object that a topology of the manifest makes: the field that decides it."""
+    bodies = {key_of(each.object): each.object.to_json() for each in manifest.documents}
+    for _, expansion in expansions(bodies, bodies):
+        for key, each in expansion.implied.items():
+            if str(key) == ref:
+                source = each.trace(parse_path(path))
+                return f"{source.key} {format_path(source.path)}"
+    return None
+
+
 def _not_run(kind: str, name: str, position: Position) -> Finding:
     cause = f"azkube does not run {kind} objects"
-    fix = "remove it, or use Cluster API itself for this manifest"
+    fix = "remove it, or run upstream Cluster API, with azkube beneath it as the Azure provider"
     return Finding(UNSUPPORTED_KIND.name, "error", position, kind, name, cause, fix)
 
 

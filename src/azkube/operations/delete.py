@@ -14,13 +14,14 @@ from azkube.api.kinds import from_json
 from azkube.api.paths import dig
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Kept
+from azkube.core.merge import LEAVES_WITH
+from azkube.core.topology.refusals import is_implied
 from azkube.operations.admission import read_manifest
 from azkube.operations.audience import Audience
 from azkube.operations.dropped import WORKERS
-from azkube.operations.merge import LEAVES_WITH
 from azkube.operations.plan import ObjectChange, Plan
 from azkube.operations.plan import plan as plan_changes
-from azkube.operations.references import Bodies, parts_of_clusters, references
+from azkube.operations.references import Bodies, parts_of_classes, parts_of_clusters, references
 from azkube.operations.session import Session, open_session
 from azkube.operations.state import NoSuchCluster, annotated, find_cluster, is_paused
 from azkube.operations.target import Target
@@ -30,6 +31,8 @@ from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.objects import Objects, key_of
 from azkube.runtime.report import Report
 from azkube.store.protocol import Json, Key
+
+_ADDONS = ("HelmChartProxy", "ClusterResourceSet")
 
 
 @dataclass
@@ -124,10 +127,13 @@ def _in_order(session: Session, asked: list[Key]) -> tuple[list[Key], list[Key]]
     parts = parts_of_clusters(session.bodies)
     going = {key for cluster in asked if cluster in parts for key in parts[cluster]}
     staying = {key for cluster in parts if cluster not in asked for key in parts[cluster]}
+    for owner, named in parts_of_classes(session.bodies).items():
+        if owner not in going and owner not in asked:
+            staying |= named
     first = [
         key
         for key in asked
-        if key.kind == "Cluster" or (key.kind in (*WORKERS, "HelmChartProxy") and key in staying)
+        if key.kind == "Cluster" or (key.kind in (*WORKERS, *_ADDONS) and key in staying)
     ]
     named = _named({k: body for k, body in session.bodies.items() if not _goes(body, first)})
     staying -= {key for key in asked if key.kind.endswith("Template") and key not in named}
@@ -146,6 +152,8 @@ def _in_order(session: Session, asked: list[Key]) -> tuple[list[Key], list[Key]]
 def _refuse_if_not_a_worker(key: Key, body: Json) -> None:
     if dig(body, "metadata", "labels", labels.CONTROL_PLANE) is not None:
         cause, fix = "it is part of the control plane", "lower its replicas, or delete the cluster"
+    elif is_implied(body):
+        cause, fix = "its cluster's topology would make it again", "remove it there, and apply"
     elif key.kind == "MachineSet" and _is_managed(body):
         cause, fix = "its deployment would make it again", "scale or delete the deployment"
     else:

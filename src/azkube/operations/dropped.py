@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from azkube.api import labels
 from azkube.api.paths import dig
-from azkube.operations.merge import APPLIED_BESIDE, APPLIED_FIELDS
-from azkube.operations.references import Bodies, parts_of_clusters, references
+from azkube.core.merge import APPLIED_BESIDE, APPLIED_FIELDS
+from azkube.core.topology.refusals import is_implied
+from azkube.operations.references import Bodies, parts_of_classes, parts_of_clusters, references
 from azkube.operations.state import annotated, is_deleting, is_paused
 from azkube.store.protocol import Json, Key
 
@@ -39,6 +40,8 @@ def find_dropped(written: Collection[Key], stored: Bodies, wanted: Bodies) -> li
             for purpose in _CLUSTER_SECRETS:
                 name = labels.secret_name(cluster.name, purpose)
                 needed[Key("Secret", cluster.namespace, name)] = f"{cluster} uses it"
+    if all(key.kind != "ClusterClass" for key in written):  # The class has a manifest of its own.
+        theirs.update(*parts_of_classes(wanted).values())
     keys = {
         key for key in ours - theirs - {*written} if key in wanted and _is_a_persons(wanted[key])
     }
@@ -91,6 +94,7 @@ def _is_a_persons(body: Json) -> bool:
     return (
         _was_applied(body)
         and body["kind"] != "Cluster"
+        and not is_implied(body)
         and not dig(body, "metadata", "labels", labels.DEFAULT_ADDON)
         and not (body["kind"] in WORKERS and any(owner.get("controller") for owner in owners))
     )

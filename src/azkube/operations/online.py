@@ -99,8 +99,8 @@ class OnlineCheck:
             why = "azkube would not run these embedded resources"
             self._pass_over(At(obj) / "spec.resources", why, "`azkube plan` tells what it refuses")
         elif view.cluster.spec.topology:
-            why = "they do not look into a topology"
-            self._pass_over(At(view.cluster) / "spec", why, "check the objects that it stands for")
+            why = "the objects that its topology stands for are not known"
+            self._pass_over(At(view.cluster) / "spec", why, "check it with its class and templates")
         return None
 
     async def _reach(self, obj: _Holder, objects: Objects) -> Inquiry | None:

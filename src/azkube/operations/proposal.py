@@ -10,6 +10,7 @@ from azkube.api.labels import ADOPT, secret_name
 from azkube.check.findings import CheckFailed, has_errors
 from azkube.core.credentials import lost_keys
 from azkube.manifest.load import Manifest
+from azkube.operations.addon_check import AddonCheck
 from azkube.operations.addons import is_managed, stage_addons
 from azkube.operations.admission import locate
 from azkube.operations.dropped import find_dropped, leaving, remember_loose
@@ -19,6 +20,7 @@ from azkube.operations.references import Bodies, parts_of_clusters
 from azkube.operations.session import Session
 from azkube.operations.staging import staged
 from azkube.operations.state import annotated, is_deleting
+from azkube.operations.topologies import require_expansions, surplus
 from azkube.operations.wishes import Wishes
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Json, Key
@@ -31,6 +33,7 @@ class Proposal:
     wanted: Bodies
     pruned: list[Key]
     """Still in `wanted`: they go once what takes their place is there."""
+    addons: AddonCheck
 
 
 @contextmanager
@@ -60,7 +63,7 @@ async def propose(session: Session, manifest: Manifest, wishes: Wishes) -> Propo
     refuse_if_deleting(session.clusters, written, stored)
     wanted = staged(manifest, stored)
     dropped = [] if manifest.problems else find_dropped(written, stored, wanted)
-    pruned = leaving(dropped, stored, prune=wishes.prune)
+    pruned = [*leaving(dropped, stored, prune=wishes.prune), *surplus(session.clusters, wanted)]
 
     await session.connect()
     findings = await preflight(
@@ -74,12 +77,19 @@ async def propose(session: Session, manifest: Manifest, wishes: Wishes) -> Propo
     )
     if has_errors(findings):
         raise CheckFailed(findings)
-    session.audience.show_findings(findings)
+    require_expansions(session.clusters, wanted)
 
     add = wishes.addons and not wishes.adopt
+    notes = []
     for cluster in (key for key in session.clusters if key in written):
-        for note in stage_addons(cluster, written, stored, wanted, add=add):
-            session.audience.note(note)
+        notes += stage_addons(cluster, written, stored, wanted, add=add)
+    kept = {key: body for key, body in wanted.items() if key not in pruned}
+    checked = [] if wishes.skip_checks else session.clusters
+    addons = AddonCheck(session.target, manifest, checked, stored, kept, wishes.ignored)
+    findings = await addons.joined_to(findings)
+    session.audience.show_findings(findings)
+    for note in notes:
+        session.audience.note(note)
     remember_loose(written, (each.key for each in dropped), wanted)
     if wishes.adopt:
         await _adopt(session, stored, wanted)
@@ -88,7 +98,7 @@ async def propose(session: Session, manifest: Manifest, wishes: Wishes) -> Propo
     )
     planned.findings = findings
     planned.dropped = [each for each in dropped if each.key not in pruned]
-    return Proposal(planned, stored, wanted, pruned)
+    return Proposal(planned, stored, wanted, pruned, addons)
 
 
 def refuse_if_deleting(clusters: list[Key], written: set[Key], stored: Bodies) -> None:

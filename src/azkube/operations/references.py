@@ -21,11 +21,19 @@ def parts_of_clusters(bodies: Bodies) -> dict[Key, set[Key]]:
     for key, body in bodies.items():
         owner = cluster_key(body)
         users = [Key("Cluster", *owner)] if owner else []
-        if key.kind == "HelmChartProxy":
+        if key.kind in ("HelmChartProxy", "ClusterResourceSet"):
             users += [cluster for cluster in parts if _selects(body, bodies[cluster])]
         for cluster in users:
             if cluster in parts:
                 _gather(key, bodies, parts[cluster])
+    return parts
+
+
+def parts_of_classes(bodies: Bodies) -> dict[Key, set[Key]]:
+    """For each ClusterClass: itself, its templates, and all that those name."""
+    parts: dict[Key, set[Key]] = {key: set() for key in bodies if key.kind == "ClusterClass"}
+    for key, found in parts.items():
+        _gather(key, bodies, found)
     return parts
 
 
@@ -40,6 +48,8 @@ def _gather(key: Key, bodies: Bodies, found: set[Key]) -> None:
 def _selects(proxy: Json, cluster: Json) -> bool:
     metadata = cluster["metadata"]
     selector = LabelSelector.model_validate(proxy["spec"].get("clusterSelector", {}))
+    if selector.is_empty and proxy["kind"] == "ClusterResourceSet":
+        return False
     return proxy["metadata"]["namespace"] == metadata["namespace"] and selector.matches(
         {CLUSTER_NAME: metadata["name"], **metadata.get("labels", {})}
     )

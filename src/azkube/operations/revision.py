@@ -8,6 +8,7 @@ from azkube.check.findings import CheckFailed, has_errors
 from azkube.check.sites import Command
 from azkube.core import unsupported as core
 from azkube.manifest.load import Manifest
+from azkube.operations.addon_check import AddonCheck
 from azkube.operations.apply import Applied, carry_out
 from azkube.operations.plan import plan
 from azkube.operations.preflight import preflight
@@ -15,6 +16,7 @@ from azkube.operations.proposal import Proposal, refuse_if_deleting
 from azkube.operations.references import Bodies
 from azkube.operations.session import Session
 from azkube.operations.state import find_cluster
+from azkube.operations.topologies import require_expansions, revised
 from azkube.operations.wishes import Wishes
 from azkube.provider import unsupported as provider
 from azkube.store.protocol import Json, Key
@@ -42,7 +44,7 @@ async def revise(
 ) -> Applied:
     """For a session that is connected. The edits are stored in one transaction."""
     stored = dict(session.bodies)
-    wanted = {**stored, **edited}
+    wanted = revised(session.clusters, stored, edited)
     if refusals := [error for key in edited for error in _refusals(key, stored[key], wanted[key])]:
         raise as_one(refusals)
     findings = await preflight(
@@ -56,10 +58,14 @@ async def revise(
     )
     if has_errors(findings):
         raise CheckFailed(findings)
+    require_expansions(session.clusters, wanted)
+    checked = [] if wishes.skip_checks else session.clusters
+    addons = AddonCheck(session.target, Manifest(), checked, stored, wanted, wishes.ignored)
+    findings = await addons.joined_to(findings)
     session.audience.show_findings(findings)
     planned = await plan(stored, wanted, session.clusters, session.access, session.workloads)
     planned.findings = findings
-    return await carry_out(session, Proposal(planned, stored, wanted, []), timeout)
+    return await carry_out(session, Proposal(planned, stored, wanted, [], addons), timeout)
 
 
 def _refusals(key: Key, before: Json, after: Json) -> Iterator[UserError]:

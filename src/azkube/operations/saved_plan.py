@@ -11,12 +11,12 @@ from azkube.api.labels import LEDGER
 from azkube.api.paths import dig
 from azkube.api.pools import MODEL_DATA_HASH
 from azkube.arm.ids import ResourceId
+from azkube.core.merge import APPLIED_FIELDS
 from azkube.manifest.load import Manifest
 from azkube.operations import plan_file
 from azkube.operations.admission import require_objects
 from azkube.operations.apply import Applied, carry_out
 from azkube.operations.audience import Audience
-from azkube.operations.merge import APPLIED_FIELDS
 from azkube.operations.plan import Plan
 from azkube.operations.plan_inputs import Inputs
 from azkube.operations.proposal import located, propose, take_clusters, written_keys

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from azkube.api.errors import UserError
 from azkube.api.paths import dig
 from azkube.api.pools import REPLICAS_MANAGED_BY
-from azkube.operations.admission import MOST_NODES
 from azkube.operations.apply import Applied
 from azkube.operations.audience import Audience
 from azkube.operations.groups import PLANE, groups_of, is_autoscaled, short_name
 from azkube.operations.revision import revise, take_cluster, with_field
 from azkube.operations.session import open_session
 from azkube.operations.target import Target
+from azkube.operations.topology_admission import MOST_NODES
 from azkube.operations.wishes import Wishes
 from azkube.store.protocol import Json, Key
 

@@ -1,10 +1,10 @@
 """The state as it would be after an apply, and the one transaction that makes it so."""
 
-from azkube.api.kinds import from_json
 from azkube.api.paths import dig
+from azkube.core.merge import laid_over
 from azkube.manifest.load import Manifest
-from azkube.operations.merge import merged
-from azkube.operations.references import Bodies
+from azkube.operations.references import Bodies, parts_of_clusters
+from azkube.operations.topologies import stage_topologies, with_topology
 from azkube.runtime.merge import merge
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Json, Key, Store
@@ -16,13 +16,11 @@ def staged(manifest: Manifest, stored: Bodies) -> dict[Key, Json]:
         key = key_of(document.object)
         omits_replicas = dig(document.written.to_json(), "spec", "replicas") is None
         wanted[key] = laid_over(document.object.to_json(), stored.get(key), omits_replicas)
+    if with_topology(wanted, wanted):
+        written = {key_of(document.object) for document in manifest.documents}
+        parts = parts_of_clusters(wanted)
+        stage_topologies((key for key in parts if parts[key] & written), wanted)
     return wanted
-
-
-def laid_over(body: Json, stored: Json | None, keep_replicas: bool = False) -> Json:
-    """`stored` itself, unless something that matters differs."""
-    result = from_json(merged(body, stored, keep_replicas=keep_replicas)).to_json()
-    return stored if stored is not None and result == from_json(stored).to_json() else result
 
 
 async def commit(store: Store, stored: Bodies, wanted: Bodies) -> None:

@@ -8,11 +8,12 @@ from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.kubernetes import Secret
 from azkube.api.paths import FieldPath
 from azkube.check.class_kinds import wrong_templates
-from azkube.check.classes import classes
+from azkube.check.classes import classes, is_class_template, is_patched
 from azkube.check.clusters import ClusterView
 from azkube.check.rule import At, Fault, rule
 from azkube.check.rules.capi.links import Key, Link, Present, links, right_kind
 from azkube.check.rules.capi.subjects import kubeadm_clusters
+from azkube.check.topologies import topologies
 from azkube.check.world import World
 
 AZURE_JSON = "-azure-json"
@@ -45,7 +46,7 @@ def dangling_reference(link: Link, world: World) -> Iterator[Fault]:
     kind, namespace, name = link.target
     if kind in _KEPT_APART or right_kind(link, world) or _names_a_misfit(link, world):
         return
-    if _is_absent(link.target, world):
+    if _is_absent(link.target, world) and not _is_left_to_clusters(link, world):
         cause = f"there is no {kind} {name} in namespace {namespace}"
         yield Fault(link.name_at, cause, world.derived(Present).advice(link.target))
 
@@ -68,6 +69,8 @@ def missing_secret(link: Link, world: World) -> Iterator[Fault]:
     for `plan` and `apply`, which see all that is stored, this is an error.
     """
     if link.named.kind not in ("Secret", "ConfigMap") or not _is_read(link):
+        return
+    if _is_left_to_clusters(link, world):
         return
     if _is_absent(link.target, world) and not _will_be_made(link.target, world):
         yield _not_here(link.name_at, link.target, world)
@@ -138,6 +141,15 @@ def _will_be_made(key: Key, world: World) -> bool:
 
 def _is_absent(key: Key, world: World) -> bool:
     return key not in world.derived(Present) and not world.is_unreadable(key[0], key[2])
+
+
+def _is_left_to_clusters(link: Link, world: World) -> bool:
+    """What a class's template names is looked up after its patches, in each cluster's namespace."""
+    holder = link.holder
+    if not is_class_template(holder, world):
+        return False
+    is_abroad = any(each.cluster.namespace != holder.namespace for each in topologies(world))
+    return world.complete or is_abroad or is_patched(holder, link.at.path, world)
 
 
 def _misfits(world: World) -> set[tuple[int, FieldPath]]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from azkube.api.kinds import find_kind
-from azkube.check.classes import Slot, classes, pointer_steps
+from azkube.check.classes import Slot, classes
 from azkube.check.rule import At, Fault, rule
 from azkube.check.rules.topology.patches import definitions_of, path_fault
 from azkube.check.world import World
+from azkube.core.topology.pointers import pointer_steps
 from azkube.manifest.structure import closest, fields_at
 
 if TYPE_CHECKING:

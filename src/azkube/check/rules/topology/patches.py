@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from azkube.check.class_kinds import misfit
-from azkube.check.classes import Slot, classes, name_matches, slots
+from azkube.check.classes import Slot, classes, slots
 from azkube.check.rule import At, Fault, rule
 from azkube.check.world import World
+from azkube.core.topology.pointers import name_matches
 
 if TYPE_CHECKING:
     from azkube.api.class_patches import JsonPatch, Patch, PatchDefinition

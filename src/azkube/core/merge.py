@@ -8,6 +8,7 @@ import json
 import re
 from typing import Any
 
+from azkube.api.kinds import from_json
 from azkube.api.labels import ADOPT, CLUSTER_ID, DELETE_VOLUMES, LEDGER
 from azkube.api.pools import MODEL_DATA_HASH, SCALE_SET_RECORD, is_autoscaled
 from azkube.store.protocol import Json
@@ -26,6 +27,12 @@ _RECORDS = frozenset(
 # Once known these stay, even if the manifest drops them or leaves them blank.
 _LASTING = ("controlPlaneEndpoint", "providerID", "replicas")
 _AZURE_ID = re.compile(r"(azure://)?/subscriptions/.+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def laid_over(body: Json, stored: Json | None, keep_replicas: bool = False) -> Json:
+    """`stored` itself, unless something that matters differs."""
+    result = from_json(merged(body, stored, keep_replicas=keep_replicas)).to_json()
+    return stored if stored is not None and result == from_json(stored).to_json() else result
 
 
 def merged(wanted: Json, stored: Json | None, *, keep_replicas: bool = False) -> Json:

@@ -1,0 +1,1 @@
+"""ClusterClass: from a Cluster's topology to the objects that it stands for."""
