@@ -79,10 +79,9 @@ async def propose(session: Session, manifest: Manifest, wishes: Wishes) -> Propo
         raise CheckFailed(findings)
     require_expansions(session.clusters, wanted)
 
-    add = wishes.addons and not wishes.adopt
     notes = []
     for cluster in (key for key in session.clusters if key in written):
-        notes += stage_addons(cluster, written, stored, wanted, add=add)
+        notes += stage_addons(cluster, written, stored, wanted, wishes, session.target.variables)
     kept = {key: body for key, body in wanted.items() if key not in pruned}
     checked = [] if wishes.skip_checks else session.clusters
     addons = AddonCheck(session.target, manifest, checked, stored, kept, wishes.ignored)
