@@ -9,7 +9,7 @@ import typer
 from azkube import __version__
 from azkube.api.errors import TransientError, UserError
 from azkube.cli import output
-from azkube.cli.commands import changing, checking, handover, reading, sandbox, tending
+from azkube.cli.commands import changing, checking, clusters, handover, reading, sandbox, tending
 from azkube.cli.options import Format, NeedsYes, Options, options_of, remember
 
 app = typer.Typer(
@@ -38,6 +38,8 @@ for _command in (
     checking.schema,
 ):
     app.command()(_command)
+app.command("list")(clusters.list_clusters)
+app.command("show")(clusters.show)
 app.command("import")(handover.import_cluster)
 app.add_typer(sandbox.app, name="sandbox")
 

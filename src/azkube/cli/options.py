@@ -122,8 +122,28 @@ EnvFile = Annotated[
     typer.Option("--env-file", metavar="FILE", help="Values for ${VAR}. The environment wins."),
 ]
 NoAddons = Annotated[
-    bool, typer.Option("--no-addons", help="Do not add cloud-provider-azure and Calico.")
+    bool, typer.Option("--no-addons", help="Add no cloud provider, CNI or disk driver.")
 ]
+
+
+class CniName(StrEnum):
+    CALICO = "calico"
+    CILIUM = "cilium"
+    NONE = "none"
+
+
+Cni = Annotated[
+    CniName | None,
+    typer.Option("--cni", help="The pod network of a new cluster. [default: calico]"),
+]
+
+
+def chosen_cni(cni: CniName | None, *, declined: bool) -> str | None:
+    if declined and cni not in (None, CniName.NONE):
+        raise typer.BadParameter("--cni asks for an add-on, and --no-addons and --adopt add none")
+    return None if cni is None or declined else cni.value
+
+
 Timeout = Annotated[
     float | None,
     typer.Option(
@@ -152,7 +172,6 @@ def _setting(*names: str, metavar: str, help: str, **more: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False, **more)
 
 
-NewName = Annotated[str, typer.Argument(metavar="NAME", help="A name for the cluster.")]
 Flavor = Annotated[
     str | None,
     _setting(
@@ -219,4 +238,27 @@ SshFrom = Annotated[
     _setting(
         "--ssh-from", metavar="CIDR", help="Let this range reach the control plane's SSH port."
     ),
+]
+VnetName = Annotated[
+    str | None, _setting("--vnet-name", metavar="NAME", help="[default: the cluster's, with -vnet]")
+]
+MachinePool = Annotated[
+    bool, typer.Option("--machinepool", "-m", help="The same as --flavor machinepool.")
+]
+EphemeralDisks = Annotated[
+    bool,
+    typer.Option("--ephemeral-disks", "-e", help="Keep OS disks on the machines' own storage."),
+]
+Windows = Annotated[bool, typer.Option("--windows", "-w", help="Add a group of Windows workers.")]
+BootstrapCommands = Annotated[
+    str | None,
+    _setting(
+        "--bootstrap-commands",
+        metavar="FILE",
+        help="YAML with preBootstrapCommands and postBootstrapCommands for the workers.",
+    ),
+]
+Tags = Annotated[
+    list[str] | None,
+    _setting("--tags", "-t", metavar="'KEY=VALUE ...'", help="Tags for the cluster's resources."),
 ]

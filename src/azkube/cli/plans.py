@@ -11,6 +11,7 @@ from azkube.arm.resource import Action, Change, FieldChange
 from azkube.cli import output
 from azkube.cli.highlights import highlights, short
 from azkube.cli.options import Options
+from azkube.operations.addon_changes import AddonChange
 from azkube.operations.differences import HIDDEN
 from azkube.operations.machine_changes import MachineChange
 from azkube.operations.plan import Plan
@@ -59,6 +60,7 @@ def _lines(plan: Plan) -> Iterator[_Line]:
         sections[f"In Azure, {group}:"] = [line for each in changes for line in _resource(each)]
     sections |= {
         "Machines:": list(_machines(plan.machines)),
+        "Add-ons:": [_addon(each) for each in plan.addons],
         "Still holding the old client secret, until they are replaced:": list(_old_secrets(plan)),
         "Left in Azure:": [_Line(f"  keep {kept.id}: {kept.why}") for kept in plan.kept],
         "Deleted outside azkube:": [_Line(f"  {id}") for id in plan.vanished],
@@ -110,6 +112,17 @@ def _machines(machines: list[MachineChange]) -> Iterator[_Line]:
         if why:
             yield _Line(f"      {why}{':' if fields else ''}")
         yield from map(_field, fields)
+
+
+def _addon(change: AddonChange) -> _Line:
+    versions = " -> ".join(dict.fromkeys(filter(None, (change.before, change.after))))
+    text = f"{change.chart} {versions}" if change.chart else str(change.key)
+    if change.images:
+        text += ", images " + " -> ".join(change.images)
+    elif change.action == "upgrade" and change.before == change.after:
+        text += ", with new settings"
+    actions: dict[str, Action] = {"install": "create", "upgrade": "update", "remove": "delete"}
+    return _Line(f"{change.action} {text} ({change.cluster})", actions[change.action])
 
 
 def _old_secrets(plan: Plan) -> Iterator[_Line]:

@@ -1,4 +1,4 @@
-"""Find the cloud provider or CNI that a manifest brings by itself, in any of the usual ways.
+"""Find the add-ons that a manifest brings by itself, in any usual way, and its machines' systems.
 
 Objects are read as plain JSON, and with care: some are of kinds that nothing has validated.
 """
@@ -17,7 +17,6 @@ from azkube.workload import cni
 
 Json = dict[str, Any]
 
-_CLOUD_PROVIDER = re.compile(r"cloud-provider-azure|cloud-controller-manager")
 _INSTALLS = re.compile(
     r"\b(kubectl\b.*\b(apply|create)|helm\b.*\b(install|upgrade)|cilium\b.*\binstall)\b"
 )
@@ -32,9 +31,15 @@ class _Signs:
 _CNI_SIGNS = _Signs(
     lambda text: cni.cni_named_in(text) and not cni.ADDS_TO_A_CNI.search(text), cni.cni_run_by
 )
-_CLOUD_PROVIDER_SIGNS = _Signs(
-    _CLOUD_PROVIDER.search, lambda workload: _CLOUD_PROVIDER.search(str(workload))
-)
+
+
+def _named(pattern: str) -> _Signs:
+    return _Signs(re.compile(pattern).search, lambda workload: re.search(pattern, str(workload)))
+
+
+_CLOUD_PROVIDER_SIGNS = _named("cloud-provider-azure|cloud-controller-manager")
+_DISK_CSI_SIGNS = _named("azuredisk-csi|csi-azuredisk")
+_KUBE_PROXY_SIGNS = _named("kube-proxy-windows|windows-kube-?proxy|kpng")
 
 
 class Brought:
@@ -55,6 +60,7 @@ class Brought:
         references = [_at(machine, "infrastructureRef") for machine in machines]
         references += [_at(machine, "bootstrap", "configRef") for machine in machines]
         self._machine_parts = [control_plane, *filter(None, map(self._find, references))]
+        self._plane_parts = [control_plane, self._find(references[0]) or {}]
 
     def cloud_provider(self) -> str | None:
         return next(self._sources(_CLOUD_PROVIDER_SIGNS), None)
@@ -67,6 +73,45 @@ class Brought:
             if file["path"].startswith(cni.CONFIG_FOLDER)
         )
         return next(self._sources(_CNI_SIGNS), None) or next(configured, None)
+
+    def cni_charts(self) -> dict[str, str]:
+        """The HelmChartProxies that install a CNI, each with that CNI's name."""
+        return {
+            _ref(each): name
+            for each in self._objects
+            if each.get("kind") == "HelmChartProxy" and self._selects(each, if_empty=True)
+            if _CNI_SIGNS.in_text(chart := each["spec"]["chartName"])
+            and (name := cni.cni_named_in(chart))
+        }
+
+    def disk_csi(self) -> str | None:
+        return next(self._sources(_DISK_CSI_SIGNS), None)
+
+    def windows_kube_proxy(self) -> str | None:
+        return next(self._sources(_KUBE_PROXY_SIGNS), None)
+
+    def default_storage_class(self) -> str | None:
+        for each in self._objects:
+            if each.get("kind") == "ClusterResourceSet" and self._selects(each, if_empty=False):
+                sources = filter(None, map(self._find, _items(each, "spec", "resources")))
+                texts = (text for source in sources for text in _texts(source).values())
+                if any(re.search(r"is-default-class\W+true", text) for text in texts):
+                    return _ref(each)
+        return None
+
+    def windows(self) -> str | None:
+        """The first template of Windows machines."""
+        for part in self._machine_parts:
+            if str(_at(_hardware(part), "osDisk", "osType")).lower() == "windows":
+                return _ref(part)
+        return None
+
+    def has_flatcar(self, *, on_control_plane: bool = False) -> bool:
+        return any(
+            _kubeadm(part).get("format") == "ignition"
+            or "flatcar" in str(_at(_hardware(part), "image")).lower()
+            for part in (self._plane_parts if on_control_plane else self._machine_parts)
+        )
 
     def azure_cni(self) -> str | None:
         """Spare addresses on a NIC are there for Azure CNI, which gives them to pods."""
@@ -155,8 +200,12 @@ def _spec(holder: Json) -> Any:
     return _at(holder, "spec", "template", "spec") or holder.get("spec")
 
 
+def _hardware(part: Json) -> Any:
+    return _at(part, "spec", "template") if part.get("kind") == "AzureMachinePool" else _spec(part)
+
+
 def _kubeadm(part: Json) -> Json:
-    if str(part["kind"]).startswith("KubeadmConfig"):
+    if str(part.get("kind")).startswith("KubeadmConfig"):
         return _spec(part) or {}
     return _at(part, "spec", "kubeadmConfigSpec") or {}
 

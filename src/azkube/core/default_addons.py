@@ -1,198 +1,177 @@
-"""The cloud provider and CNI that a new cluster lacks, as ordinary HelmChartProxy objects.
+"""The cloud provider, CNI and disk driver that a new cluster lacks, as ordinary add-on objects.
 
-On Azure no Node is Ready without both, and upstream's templates bring neither.
+On Azure no Node is Ready without the first two, and upstream's templates bring none of them.
 """
 
-import ipaddress
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from azkube.api.base import Json, Object
 from azkube.api.cluster import Cluster
 from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.errors import UserError
 from azkube.api.helm import HelmChartProxy
+from azkube.api.kubernetes import ConfigMap
 from azkube.api.labels import CLUSTER_NAME, DEFAULT_ADDON
+from azkube.api.resource_set import ClusterResourceSet
+from azkube.core import addon_resources, addon_values
+from azkube.core import addon_versions as pins
 from azkube.core.addon_detection import Brought
-from azkube.core.addon_versions import (
-    CALICO_REPOSITORY,
-    CLOUD_PROVIDER_REPOSITORY,
-    VERSIONS,
-    AddonVersions,
-    addon_versions,
-)
 from azkube.core.bootstrap import jinja_yaml
 from azkube.core.bootstrap.kubeadm import minor_version
 
-CLOUD_PROVIDER, CALICO = "cloud-provider-azure", "calico"
-"""The values of the label `azkube.io/default-addon`."""
+# The values of the label `azkube.io/default-addon`.
+CLOUD_PROVIDER, DISK_CSI = "cloud-provider-azure", "azuredisk-csi-driver"
+CNIS = CALICO, CILIUM = "calico", "cilium"
+STORAGE_CLASS, KUBE_PROXY = "storage-class", "kube-proxy-windows"
 
-_KUBEADM_SERVICE_CIDR = "10.96.0.0/12"
-_FIRST_NODE_TAINTS = (
-    "node-role.kubernetes.io/control-plane",
-    "node.kubernetes.io/not-ready",
-    "node.kubernetes.io/network-unavailable",
-    "node.cloudprovider.kubernetes.io/uninitialized",
-)
+NO_CNI = "none"
+
+
+class Chart(NamedTuple):
+    repository: str
+    name: str
+    namespace: str
+    release: str
+    pin: str
+    """The field of `AddonVersions` that holds its version."""
+
+
+CHARTS = {
+    CLOUD_PROVIDER: Chart(
+        pins.CLOUD_PROVIDER_REPOSITORY,
+        CLOUD_PROVIDER,
+        "kube-system",
+        "cloud-provider-azure-oot",
+        "cloud_provider_chart",
+    ),
+    CALICO: Chart(
+        pins.CALICO_REPOSITORY, "tigera-operator", "tigera-operator", "projectcalico", "calico"
+    ),
+    CILIUM: Chart(pins.CILIUM_REPOSITORY, CILIUM, "kube-system", CILIUM, "cilium"),
+    DISK_CSI: Chart(
+        pins.DISK_CSI_REPOSITORY, DISK_CSI, "kube-system", "azuredisk-csi-driver-oot", "disk_csi"
+    ),
+}
 
 
 @dataclass
 class DefaultAddons:
     proxies: list[HelmChartProxy] = field(default_factory=list)
+    resources: list[Object] = field(default_factory=list)
+    """ClusterResourceSets, each after its ConfigMap."""
     notes: list[str] = field(default_factory=list)
     """Sentences for the person: what was left out and why, and what is theirs to do."""
 
+    @property
+    def objects(self) -> list[Object]:
+        return [*self.proxies, *self.resources]
+
 
 def default_addons(
-    cluster: Cluster, control_plane: KubeadmControlPlane, others: Iterable[Object | Json]
+    cluster: Cluster,
+    control_plane: KubeadmControlPlane,
+    others: Iterable[Object | Json],
+    cni: str | None = None,
+    repository: str | None = None,
 ) -> DefaultAddons:
-    """`others` are the manifest's objects, as plain JSON where azkube has no model of the kind."""
+    """`others` are the manifest's objects, as plain JSON where azkube has no model of the kind.
+
+    `cni` is None where the person did not choose. `repository` replaces each chart's own.
+    """
     objects = [each.to_json() if isinstance(each, Object) else each for each in others]
     brought = Brought(cluster.to_json(), control_plane.to_json(), objects)
-    minor = minor_version(control_plane.spec.version)
-    azure_cni = brought.azure_cni()
-    addons = DefaultAddons()
+    version = control_plane.spec.version
+    minor, addons = minor_version(version), DefaultAddons()
+    values: dict[str, str] = {}
 
     if source := brought.cloud_provider():
         addons.notes.append(f"The cloud provider comes from {source}.")
     else:
-        routes = bool(cluster.spec.cluster_network.pod_cidrs) and not azure_cni
-        addons.proxies.append(
-            _cloud_provider(cluster, control_plane, addon_versions(minor), routes)
-        )
+        image = pins.addon_versions(minor).cloud_provider_image
+        values[CLOUD_PROVIDER] = addon_values.cloud_provider(cluster, control_plane, brought, image)
 
-    if source := brought.cni():
-        addons.notes.append(f"The CNI comes from {source}.")
-    elif azure_cni:
-        addons.notes.append(
-            f"Calico is left out: {azure_cni} gives its machines addresses for Azure CNI. "
-            "No Node will be Ready until you install that."
-        )
-    else:
-        addons.proxies.append(_calico(cluster, control_plane, addon_versions(minor)))
+    if chosen := _cni_to_add(brought, cni, addons.notes):
+        make = addon_values.cilium if chosen == CILIUM else addon_values.calico
+        values[chosen] = make(cluster, control_plane, brought)
+    if chosen == CALICO and brought.windows() and not brought.windows_kube_proxy():
+        kube_proxy = addon_resources.windows_kube_proxy(version)
+        addons.resources += _resource_set(cluster, KUBE_PROXY, kube_proxy, "Reconcile")
 
-    if addons.proxies and minor > max(VERSIONS):
+    if source := brought.disk_csi():
+        addons.notes.append(f"The disk driver comes from {source}.")
+    elif minor >= min(pins.VERSIONS):  # A cluster works without it, so its age is no error.
+        values[DISK_CSI] = addon_values.disk_csi(control_plane, brought)
+        if source := brought.default_storage_class():
+            addons.notes.append(f"The default storage class comes from {source}.")
+        else:
+            # Applied once, so that the cluster's owner can change or delete it there.
+            storage = addon_resources.storage_class()
+            addons.resources += _resource_set(cluster, STORAGE_CLASS, storage, "ApplyOnce")
+
+    for addon, text in values.items():
+        addons.proxies.append(_proxy(cluster, addon, pins.addon_versions(minor), text, repository))
+    if addons.proxies and minor > max(pins.VERSIONS):
         addons.notes.append(
             "Kubernetes {}.{} is newer than azkube's table of add-ons, "
-            "so it gets those of {}.{}.".format(*minor, *max(VERSIONS))
+            "so it gets those of {}.{}.".format(*minor, *max(pins.VERSIONS))
         )
     return addons
 
 
-def _cloud_provider(
-    cluster: Cluster, control_plane: KubeadmControlPlane, versions: AddonVersions, routes: bool
+def _cni_to_add(brought: Brought, wish: str | None, notes: list[str]) -> str | None:
+    if source := brought.cni():
+        if wish and (theirs := brought.cni_charts().get(source, wish)) != wish:
+            raise UserError(
+                f"--cni {wish} contradicts the manifest",
+                cause=f"{source} installs {theirs}",
+                fix="leave out --cni, or take that object out of the manifest",
+            )
+        notes.append(f"The CNI comes from {source}{f', not from --cni {wish}' if wish else ''}.")
+        return None
+    if not wish and (template := brought.azure_cni()):
+        notes.append(
+            f"Calico is left out: {template} gives its machines addresses for Azure CNI. "
+            "No Node will be Ready until you install that."
+        )
+        return None
+    return None if wish == NO_CNI else wish or CALICO
+
+
+def _proxy(
+    cluster: Cluster, addon: str, versions: pins.AddonVersions, values: str, repository: str | None
 ) -> HelmChartProxy:
-    # It names the cluster's load balancer after this, so it must agree with the control plane.
-    manager = control_plane.spec.kubeadm_config_spec.cluster_configuration.controller_manager
-    names = [argument.value for argument in manager.extra_args if argument.name == "cluster-name"]
-    settings: Json = {
-        "imageTag": versions.cloud_provider_image,
-        "tolerations": _tolerations(control_plane),
+    chart = CHARTS[addon]
+    spec = {
+        "clusterSelector": {"matchLabels": {CLUSTER_NAME: cluster.name}},
+        "repoURL": repository or chart.repository,
+        "chartName": chart.name,
+        "version": getattr(versions, chart.pin),
+        "releaseName": chart.release,
+        "namespace": chart.namespace,
+        "valuesTemplate": values,
     }
-    if routes:
-        settings["clusterCIDR"] = ",".join(cluster.spec.cluster_network.pod_cidrs)
-    else:
-        settings |= {"allocateNodeCidrs": "false", "configureCloudRoutes": "false"}
-    chart = {
-        "repoURL": CLOUD_PROVIDER_REPOSITORY,
-        "chartName": "cloud-provider-azure",
-        "version": versions.cloud_provider_chart,
-        "releaseName": "cloud-provider-azure-oot",
-        "namespace": "kube-system",
-    }
-    values = {
-        "infra": {"clusterName": names[-1] if names else cluster.name},
-        "cloudControllerManager": settings,
-        "cloudNodeManager": {"imageTag": versions.cloud_provider_image},
-    }
-    return _proxy(cluster, CLOUD_PROVIDER, chart, values)
+    return HelmChartProxy.from_json({"metadata": _metadata(cluster, addon), "spec": spec})
 
 
-def _calico(
-    cluster: Cluster, control_plane: KubeadmControlPlane, versions: AddonVersions
-) -> HelmChartProxy:
-    ranges = _pod_ranges(cluster)
-    tolerations = [{"operator": "Exists", "effect": "NoExecute"}, *_tolerations(control_plane)]
-    # Azure drops IP-in-IP, so IPv4 goes by VXLAN. With IPv6, pods go by the cloud provider's
-    # routes instead, which lead to each Node's own range.
-    routed = any(each.version == 6 for each in ranges)
-    pools = [
-        {
-            "cidr": str(each),
-            "blockSize": max(each.prefixlen, each.max_prefixlen - 6),
-            "encapsulation": "None" if routed else "VXLAN",
-            "natOutgoing": "Enabled",
-        }
-        for each in ranges
-    ]
-    chart = {
-        "repoURL": CALICO_REPOSITORY,
-        "chartName": "tigera-operator",
-        "version": versions.calico,
-        "releaseName": "projectcalico",
-        "namespace": "tigera-operator",
+def _resource_set(cluster: Cluster, addon: str, content: Json, strategy: str) -> list[Object]:
+    metadata = _metadata(cluster, addon)
+    data = {f"{addon}.yaml": jinja_yaml.dump(content)}
+    spec = {
+        "clusterSelector": {"matchLabels": {CLUSTER_NAME: cluster.name}},
+        "resources": [{"kind": "ConfigMap", "name": metadata["name"]}],
+        "strategy": strategy,
     }
-    values = {
-        "installation": {
-            "cni": {"type": "Calico", "ipam": {"type": "HostLocal" if routed else "Calico"}},
-            "calicoNetwork": {"bgp": "Disabled", "mtu": 1350, "ipPools": pools},
-            "serviceCIDRs": cluster.spec.cluster_network.service_cidrs or [_KUBEADM_SERVICE_CIDR],
-            "typhaDeployment": {"spec": {"template": {"spec": {"tolerations": tolerations}}}},
-        },
-        "tolerations": tolerations,
-        # Flow logs and their web console are no part of a pod network.
-        "goldmane": {"enabled": False},
-        "whisker": {"enabled": False},
-    }
-    return _proxy(cluster, CALICO, chart, values)
-
-
-def _tolerations(control_plane: KubeadmControlPlane) -> list[Json]:
-    """All that a new control-plane Node bears, so that neither add-on waits for the other.
-
-    Not every taint, as Calico would have it: a drained Node would get the same pod back for ever.
-    """
-    taints = [(key, "NoSchedule") for key in _FIRST_NODE_TAINTS]
-    spec = control_plane.spec.kubeadm_config_spec
-    for section in (spec.init_configuration, spec.join_configuration):
-        taints += [(taint.key, taint.effect) for taint in section.node_registration.taints or []]
     return [
-        {"operator": "Exists", "effect": effect, "key": key}
-        for key, effect in dict.fromkeys(taints)
+        ConfigMap.from_json({"metadata": metadata, "data": data}),
+        ClusterResourceSet.from_json({"metadata": metadata, "spec": spec}),
     ]
 
 
-def _pod_ranges(cluster: Cluster) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
-    """None is chosen for the person: it cannot be changed later, and must clash with no peer."""
-    cause = "the Cluster names none"
-    try:
-        cidrs = cluster.spec.cluster_network.pod_cidrs
-        if ranges := [ipaddress.ip_network(cidr, strict=False) for cidr in cidrs]:
-            return ranges
-    except ValueError as error:
-        cause = str(error)
-    raise UserError(
-        "Calico needs a range of addresses for pods",
-        cause=cause,
-        field=f"{cluster.ref} spec.clusterNetwork.pods.cidrBlocks",
-        fix="name one that your networks do not use, such as 192.168.0.0/16, or pass --no-addons",
-        reason="NoPodRange",
-    )
-
-
-def _proxy(cluster: Cluster, addon: str, chart: Json, values: Json) -> HelmChartProxy:
-    return HelmChartProxy.from_json(
-        {
-            "metadata": {
-                "name": f"{cluster.name}-{addon}",
-                "namespace": cluster.namespace,
-                "labels": {CLUSTER_NAME: cluster.name, DEFAULT_ADDON: addon},
-            },
-            "spec": {
-                "clusterSelector": {"matchLabels": {CLUSTER_NAME: cluster.name}},
-                **chart,
-                # This writer also quotes what Go reads differently from PyYAML, such as `y`.
-                "valuesTemplate": jinja_yaml.dump(values),
-            },
-        }
-    )
+def _metadata(cluster: Cluster, addon: str) -> Json:
+    return {
+        "name": f"{cluster.name}-{addon}",
+        "namespace": cluster.namespace,
+        "labels": {CLUSTER_NAME: cluster.name, DEFAULT_ADDON: addon},
+    }

@@ -21,6 +21,7 @@ _VARIABLES = {
     "node_count": "WORKER_MACHINE_COUNT",
     "node_type": "AZURE_NODE_MACHINE_TYPE",
     "ssh_key": "AZURE_SSH_PUBLIC_KEY",
+    "vnet_name": "AZURE_VNET_NAME",
 }
 _SIZE = (r"\w[\w-]*", "VM size", "use Azure's name for it, such as Standard_D2s_v3")
 _COUNT = (r"[0-9]{1,6}", "machine count", "use a whole number")
@@ -48,12 +49,17 @@ _FORMS = {
     "control_plane_type": _SIZE,
     "node_count": _COUNT,
     "node_type": _SIZE,
+    "vnet_name": (
+        r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}[A-Za-z0-9_]",
+        "virtual network name",
+        "use 2 to 64 letters, digits and _.- and do not end with a dot or a hyphen",
+    ),
 }
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Each is None where the person did not say."""
+    """Each is None or false where the person did not say."""
 
     name: str
     flavor: str | None = None
@@ -68,6 +74,13 @@ class Choices:
     node_type: str | None = None
     ssh_key: str | None = None
     ssh_from: Sequence[str] | None = None
+    vnet_name: str | None = None
+    machinepool: bool = False
+    ephemeral_disks: bool = False
+    windows: bool = False
+    bootstrap_commands: str | None = None
+    """The path of a file of them."""
+    tags: Sequence[str] | None = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
@@ -103,10 +116,14 @@ class Choices:
             errors.append(error)
         if self.ssh_from and not self.ssh_key:
             errors.append(UserError("--ssh-from opens a port for no key", fix="add --ssh-key"))
+        if self.machinepool and self.flavor not in (None, "default", "machinepool"):
+            what = f"--machinepool is a flavor too, and cannot go with --flavor {self.flavor}"
+            errors.append(UserError(what, fix="leave out one of them"))
         if errors:
             raise UserErrors(errors)
         return replace(
             self,
+            flavor="machinepool" if self.machinepool else self.flavor,
             location=self.location and self.location.replace(" ", "").lower(),
             version=self.version and "v" + self.version.removeprefix("v"),
             ssh_key=ssh_key,

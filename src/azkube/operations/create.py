@@ -1,5 +1,6 @@
-"""`create`: generate a flavor's manifest and apply it."""
+"""`create`: generate a manifest, from a flavor or a template, and apply it."""
 
+import copy
 from dataclasses import replace
 
 from azkube.api.errors import UserError, UserErrors
@@ -10,6 +11,7 @@ from azkube.operations.addons import control_plane_of
 from azkube.operations.apply import Applied, apply
 from azkube.operations.audience import Audience
 from azkube.operations.choices import Choices
+from azkube.operations.decoration import decorated
 from azkube.operations.generate import (
     GENERATED,
     NO_ID,
@@ -21,6 +23,7 @@ from azkube.operations.generate import (
 from azkube.operations.groups import PLANE
 from azkube.operations.session import Session, open_session
 from azkube.operations.target import Target
+from azkube.operations.templates import read_template, template_objects
 from azkube.operations.wishes import Wishes
 from azkube.store.protocol import Json, Key
 
@@ -32,14 +35,24 @@ _FLAGS = {
     "subscriptionID": "--subscription",
     "version": "--kubernetes-version",
     "sshPublicKey": "--ssh-key",
+    "additionalTags": "--tags",
 }
 
 
 async def create(
-    target: Target, audience: Audience, choices: Choices, wishes: Wishes, timeout: float | None
+    target: Target,
+    audience: Audience,
+    choices: Choices,
+    wishes: Wishes,
+    timeout: float | None,
+    template: str | None = None,
+    least_nodes: int = 0,
 ) -> Applied:
+    names_vnet = choices.vnet_name is not None
     choices, account = resolved(choices, target)
-    await _require_account(target, account)
+    sources = [] if template is None else await read_template(template)
+    if template is None:
+        await _require_account(target, account)
     async with open_session(target, audience) as session:
         cluster = Key("Cluster", NAMESPACE, choices.name)
         await session.lock([cluster], "create")
@@ -51,12 +64,24 @@ async def create(
             version = await newest_version(target, account, choices.flavor)
             kind = "that AKS offers" if choices.flavor == "aks" else "with an image"
             audience.note(f"Kubernetes {version} is the newest {kind} in {account.location}")
-        items = flavor_objects(replace(choices, version=version), account, target.variables)
+        choices = replace(choices, version=version)
+        if choices.vnet_name and not names_vnet and cluster in session.bodies:
+            choices = replace(choices, vnet_name=_stored_vnet(cluster, session) or None)
+        written = None
+        if template is None:
+            items = flavor_objects(choices, account, target.variables)
+        else:
+            written, items = template_objects(sources, choices, account, target.variables)
+        as_read = copy.deepcopy(items)
+        if template is not None:
+            items = decorated(items, choices)
         _respect_scaling(items, choices, session)
+        _require_nodes(items, least_nodes)
         if plane and version != (stored := dig(plane, "spec", "version")):
             audience.note(f"the cluster is at {stored}; leave out --kubernetes-version to keep it")
-        manifest = as_manifest(items)
-        if choices.ssh_key and not choices.ssh_from and choices.flavor != "aks":
+        # Errors name the template's own lines for as long as it is as written.
+        manifest = written if written and items == as_read else as_manifest(items)
+        if choices.ssh_key and not (choices.ssh_from or template) and choices.flavor != "aks":
             audience.note("SSH is open only inside the cluster's network; --ssh-from opens it")
         try:
             return await apply(session, manifest, wishes, timeout)
@@ -65,10 +90,30 @@ async def create(
             raise
 
 
+def _stored_vnet(cluster: Key, session: Session) -> str | None:
+    """A variable that was set for some other cluster must not rename this one's network."""
+    azure = session.bodies.get(cluster._replace(kind="AzureCluster"))
+    aks = session.bodies.get(cluster._replace(kind="AzureManagedControlPlane"))
+    name: str | None = dig(azure, "spec", "networkSpec", "vnet", "name")
+    return name or dig(aks, "spec", "virtualNetwork", "name")
+
+
+def _require_nodes(items: list[Json], least: int) -> None:
+    if least and not any(dig(item, "spec", "topology") for item in items):
+        counts = (dig(item, "spec", "replicas") for item in items)
+        if (total := sum(count for count in counts if isinstance(count, int))) < least:
+            raise UserError(
+                f"--wait-for-nodes {least} could never end",
+                cause=f"the cluster is to have {total}",
+                fix="leave it out: azkube waits for every node",
+            )
+
+
 def _respect_scaling(items: list[Json], choices: Choices, session: Session) -> None:
     """A default never undoes `scale`, and a count that the person gave does not do so unsaid."""
     for item in items:
-        key = Key(item["kind"], NAMESPACE, item["metadata"]["name"])
+        namespace = dig(item, "metadata", "namespace") or NAMESPACE
+        key = Key(item["kind"], namespace, dig(item, "metadata", "name"))
         stored = dig(session.bodies.get(key), "spec", "replicas")
         if stored in (None, dig(item, "spec", "replicas")):
             continue

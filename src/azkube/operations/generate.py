@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from azkube.api.errors import TransientError, UserError
-from azkube.core.addon_versions import VERSIONS
+from azkube.core.addon_versions import VERSIONS, chart_repository
 from azkube.manifest.dump import dump
 from azkube.manifest.flavors.catalog import flavor_named
 from azkube.manifest.flavors.settings import Settings
@@ -14,7 +14,9 @@ from azkube.operations.account import Account
 from azkube.operations.addons import addons_for
 from azkube.operations.audience import Audience
 from azkube.operations.choices import Choices
+from azkube.operations.decoration import decorated
 from azkube.operations.target import Target
+from azkube.operations.wishes import Wishes
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Json
 
@@ -25,11 +27,12 @@ GENERATED = "<generated>"
 
 
 async def generate(
-    target: Target, audience: Audience, choices: Choices, template: str | None, *, addons: bool
+    target: Target, audience: Audience, choices: Choices, template: str | None, wishes: Wishes
 ) -> list[Json]:
     if template is not None:
         variables = {**target.variables, **choices.checked().as_variables()}
-        manifest, items = _filled(template, variables)
+        manifest, items = filled(read_sources([template]), variables)
+        items = decorated(items, choices)
     else:
         choices, account = resolved(choices, target)
         if not account.subscription:
@@ -43,7 +46,7 @@ async def generate(
         items = flavor_objects(replace(choices, version=version), account, target.variables)
         manifest = as_manifest(items)
         manifest.raise_problems()
-    return items + (_addons(manifest, audience) if addons else [])
+    return items + (_addons(manifest, target, audience, wishes.cni) if wishes.addons else [])
 
 
 def resolved(choices: Choices, target: Target) -> tuple[Choices, Account]:
@@ -80,8 +83,11 @@ def flavor_objects(choices: Choices, account: Account, variables: Mapping[str, s
         ssh_key=choices.ssh_key or "",
         ssh_from=tuple(choices.ssh_from or ()),
         variables=variables,
+        vnet_name=choices.vnet_name,
+        ephemeral_disks=choices.ephemeral_disks,
+        windows=choices.windows,
     )
-    return flavor(settings)
+    return decorated(flavor(settings), choices)
 
 
 def as_manifest(items: list[Json]) -> Manifest:
@@ -118,22 +124,21 @@ async def _version_or_fallback(
     return FALLBACK_VERSION
 
 
-def _filled(template: str, variables: dict[str, str]) -> tuple[Manifest, list[Json]]:
+def filled(sources: list[Source], variables: dict[str, str]) -> tuple[Manifest, list[Json]]:
     """The template's objects in the versions that it uses, whatever their kinds."""
-    sources = read_sources([template])
     manifest = load(sources, variables)
     manifest.raise_problems()
     items = [value for source in sources for value, _ in read_documents(source, variables, [])]
     return manifest, items
 
 
-def _addons(manifest: Manifest, audience: Audience) -> list[Json]:
+def _addons(manifest: Manifest, target: Target, audience: Audience, cni: str | None) -> list[Json]:
     bodies = {key_of(document.object): document.object.to_json() for document in manifest.documents}
     others = [other.data for other in manifest.others]
-    proxies = []
+    added = []
     for cluster in (key for key in bodies if key.kind == "Cluster"):
-        addons = addons_for(cluster, bodies, others)
-        proxies += [proxy.to_json() for proxy in addons.proxies]
+        addons = addons_for(cluster, bodies, others, cni, chart_repository(target.variables))
+        added += [each.to_json() for each in addons.objects]
         for note in addons.notes:
             audience.note(note)
-    return proxies
+    return added

@@ -11,6 +11,7 @@ from azkube.arm.resource import Action, Change, FieldChange, Kept
 from azkube.check.findings import Finding
 from azkube.core.plane.versions import refused_upgrade
 from azkube.core.projection import project
+from azkube.operations.addon_changes import AddonChange, addon_changes
 from azkube.operations.differences import differences, discreet
 from azkube.operations.dropped import Dropped
 from azkube.operations.machine_changes import MachineChange, instance_changes, machine_changes
@@ -43,6 +44,7 @@ class Plan:
     objects: list[ObjectChange] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     machines: list[MachineChange] = field(default_factory=list)
+    addons: list[AddonChange] = field(default_factory=list)
     vcpus_added: int = 0
     vcpus_removed: int = 0
     kept: list[Kept] = field(default_factory=list)
@@ -71,6 +73,7 @@ class Plan:
             "changes": [each.to_json() for each in self.changes],
             "machines": [each.to_json() for each in self.machines],
             "objects": [each.to_json() for each in self.objects],
+            "addons": [each.to_json() for each in self.addons],
             "vcpus": {"added": self.vcpus_added, "removed": self.vcpus_removed},
             "dropped": [{**each.key._asdict(), "needed": each.needed} for each in self.dropped],
             "vanished": [str(id) for id in self.vanished],
@@ -98,6 +101,7 @@ async def plan(
         for key in clusters:
             if is_paused(wanted[key]):
                 continue
+            result.addons += addon_changes(key, stored, wanted, pruned)
             try:
                 await _plan_cluster(
                     Cluster.from_json(wanted[key]), scratch, access, workloads, pruned, result

@@ -1,6 +1,8 @@
 """Editing stored objects with no manifest, for `scale` and `upgrade`, with `apply`'s checks."""
 
+import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from azkube.api.errors import UserError, as_one
 from azkube.api.kinds import from_json
@@ -10,7 +12,7 @@ from azkube.core import unsupported as core
 from azkube.manifest.load import Manifest
 from azkube.operations.addon_check import AddonCheck
 from azkube.operations.apply import Applied, carry_out
-from azkube.operations.plan import plan
+from azkube.operations.plan import Plan, plan
 from azkube.operations.preflight import preflight
 from azkube.operations.proposal import Proposal, refuse_if_deleting
 from azkube.operations.references import Bodies
@@ -19,6 +21,7 @@ from azkube.operations.state import find_cluster
 from azkube.operations.topologies import require_expansions, revised
 from azkube.operations.wishes import Wishes
 from azkube.provider import unsupported as provider
+from azkube.runtime.merge import merge
 from azkube.store.protocol import Json, Key
 
 
@@ -41,10 +44,15 @@ async def revise(
     wishes: Wishes,
     timeout: float | None,
     command: Command = "apply",
+    afterwards: Bodies | None = None,
 ) -> Applied:
-    """For a session that is connected. The edits are stored in one transaction."""
-    stored = dict(session.bodies)
-    wanted = revised(session.clusters, stored, edited)
+    """For a session that is connected. The edits are stored in one transaction.
+
+    Those in `afterwards` are checked and planned with them, and stored once they are carried out.
+    """
+    stored, later = dict(session.bodies), afterwards or {}
+    first = revised(session.clusters, stored, edited)
+    wanted = {**first, **later}
     if refusals := [error for key in edited for error in _refusals(key, stored[key], wanted[key])]:
         raise as_one(refusals)
     findings = await preflight(
@@ -65,7 +73,14 @@ async def revise(
     session.audience.show_findings(findings)
     planned = await plan(stored, wanted, session.clusters, session.access, session.workloads)
     planned.findings = findings
-    return await carry_out(session, Proposal(planned, stored, wanted, [], addons), timeout)
+    started = time.monotonic()
+    applied = await carry_out(session, Proposal(planned, stored, first, [], addons), timeout)
+    if not later:
+        return applied
+    now = dict(session.bodies)
+    rest = Proposal(Plan(), now, now | {k: merge(stored[k], later[k], now[k]) for k in later}, [])
+    left = timeout and max(timeout - (time.monotonic() - started), 1)
+    return replace(await carry_out(session, rest, left), plan=planned)
 
 
 def _refusals(key: Key, before: Json, after: Json) -> Iterator[UserError]:

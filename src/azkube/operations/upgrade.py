@@ -1,27 +1,28 @@
 """`upgrade`: give a cluster's control plane and all its workers a later Kubernetes version.
 
 All versions are stored at once. The workers' controllers hold back until the control plane is done.
+The default add-ons follow the machines, because none may be newer than the API server.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.errors import UserError, as_one
 from azkube.api.machine import Machine
 from azkube.api.paths import dig
 from azkube.api.versions import Version
-from azkube.core.addon_versions import VERSIONS
-from azkube.core.default_addons import CLOUD_PROVIDER
+from azkube.core.addon_versions import chart_repository
 from azkube.operations import aks_upgrade
+from azkube.operations.addon_upgrade import Moves, moved_addons
 from azkube.operations.apply import Applied
 from azkube.operations.audience import Audience
 from azkube.operations.groups import PLANE, groups_of, has_controller, version_path
 from azkube.operations.references import Bodies, references
 from azkube.operations.revision import revise, take_cluster, with_field
 from azkube.operations.session import Session, open_session
+from azkube.operations.state import is_paused
 from azkube.operations.target import Target
 from azkube.operations.versions import Ladder
 from azkube.operations.wishes import Wishes
@@ -101,12 +102,28 @@ async def upgrade(
             if key.kind != "MachineSet"
         }
         _refuse_paused_rollouts(edited)
-        applied = await revise(session, edited, wishes, timeout, "upgrade")
-        for text in _outdated_addons(session, cluster, version):
-            audience.note(text)
+        moves = _addon_moves(session, cluster, version)
+        applied = await revise(
+            session, edited | moves.early, wishes, timeout, "upgrade", moves.late
+        )
+        if moved := ", ".join(map(str, moves.early | moves.late)):
+            audience.note(
+                f"if your manifest holds {moved}, give them their new versions there too; "
+                "`azkube get hcp -o yaml` prints them"
+            )
         machines = session.objects.list(Machine, cluster.namespace, cluster.name)
         behind = [each.name for each in machines if _runs(each) not in (None, version)]
     return Upgraded(min(ladder.running), version, list(edited), behind, applied)
+
+
+def _addon_moves(session: Session, cluster: Key, version: Version) -> Moves:
+    moves = Moves(notes=["the add-ons stay; run this again once the cluster is not paused"])
+    if not is_paused(session.bodies[cluster]):
+        repository = chart_repository(session.target.variables)
+        moves = moved_addons(cluster, session.bodies, version, repository)
+    for text in moves.notes:
+        session.audience.note(text)
+    return moves
 
 
 def _managed_plane(session: Session, cluster: Key) -> Key | None:
@@ -168,19 +185,6 @@ def _left_behind(session: Session, cluster: Key) -> set[Key]:
         for body in session.objects.members(ClusterKey(*cluster[1:]))
         if body["kind"] in ("Machine", "MachineSet") and not has_controller(body)
     }
-
-
-def _outdated_addons(session: Session, cluster: Key, version: Version) -> Iterator[str]:
-    """Add-ons are the person's once installed, and the cloud provider's image follows a minor."""
-    pinned = VERSIONS.get((version.major, version.minor))
-    for body in session.objects.members(ClusterKey(*cluster[1:])):
-        is_ours = dig(body, "metadata", "labels", labels.DEFAULT_ADDON) == CLOUD_PROVIDER
-        values = dig(body, "spec", "valuesTemplate")
-        if pinned and is_ours and values and f"v{version.major}.{version.minor}." not in values:
-            yield (
-                f"add-ons are not upgraded: set imageTag to {pinned.cloud_provider_image} "
-                f"in {Key.of(body)}, which `azkube get hcp -o yaml` prints, and apply that"
-            )
 
 
 def _refuse_paused_rollouts(groups: dict[Key, Json]) -> None:

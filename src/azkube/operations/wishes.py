@@ -11,3 +11,4 @@ class Wishes:
     prune: bool = False
     ignored: Sequence[str] = ()
     skip_checks: bool = False
+    cni: str | None = None

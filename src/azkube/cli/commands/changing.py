@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from azkube.cli import az_capi
 from azkube.cli import options as opt
 from azkube.cli.options import options_of
 from azkube.operations.wishes import Wishes
@@ -22,7 +23,11 @@ _Prune = Annotated[
 
 def create(
     ctx: typer.Context,
-    name: opt.NewName,
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[NAME]", help="A name for the cluster. [default: a random one]"),
+    ] = None,
+    named: az_capi.Name = None,
     resource_group: opt.Group = None,
     location: opt.Location = None,
     flavor: opt.Flavor = None,
@@ -35,23 +40,55 @@ def create(
     tenant: opt.Tenant = None,
     ssh_key: opt.SshKey = None,
     ssh_from: opt.SshFrom = None,
+    vnet_name: opt.VnetName = None,
+    machinepool: opt.MachinePool = False,
+    ephemeral_disks: opt.EphemeralDisks = False,
+    windows: opt.Windows = False,
+    bootstrap_commands: opt.BootstrapCommands = None,
+    tags: opt.Tags = None,
+    cni: opt.Cni = None,
+    template: az_capi.Template = None,
     no_addons: opt.NoAddons = False,
     ignore: opt.Ignore = None,
     skip_checks: opt.SkipChecks = False,
     timeout: opt.Timeout = None,
+    wait_for_nodes: az_capi.WaitForNodes = None,
+    external_cloud_provider: az_capi.ExternalCloudProvider = False,
+    pivot: az_capi.Pivot = False,
+    management_name: az_capi.ManagementName = None,
+    management_group: az_capi.ManagementGroup = None,
 ) -> None:
     """Create a cluster, with nothing prepared. Safe to run again."""
     from azkube.cli.aiming import require_own_credential
     from azkube.cli.running import perform, show_applied
     from azkube.operations.choices import Choices
 
-    options, choices = options_of(ctx), Choices.among(ctx.params)
-    require_own_credential(options, choices)
+    if template and (flavor or ssh_from):
+        raise typer.BadParameter("--flavor and --ssh-from have no effect on a --template")
+    wishes = _wishes(False, no_addons, False, ignore, skip_checks, cni)
+    given = az_capi.one_name(name, named)
+    choices = Choices.among(ctx.params | {"name": az_capi.new_name() if given is None else given})
+    options = options_of(ctx)
+    az_capi.explain(ctx.params)
+    if not template:  # A template may hold a credential of its own.
+        require_own_credential(options, choices)
 
     from azkube.operations.create import create
 
-    wishes = Wishes(addons=not no_addons, ignored=ignore or (), skip_checks=skip_checks)
-    show_applied(perform(options, create, choices, wishes, timeout), options)
+    applied = perform(options, create, choices, wishes, timeout, template, wait_for_nodes or 0)
+    show_applied(applied, options)
+
+
+def _wishes(
+    adopt: bool,
+    no_addons: bool,
+    prune: bool,
+    ignore: list[str] | None,
+    skip_checks: bool,
+    cni: opt.CniName | None,
+) -> Wishes:
+    chosen = opt.chosen_cni(cni, declined=no_addons or adopt)
+    return Wishes(adopt, not no_addons, prune, ignore or (), skip_checks, chosen)
 
 
 def plan(
@@ -69,6 +106,7 @@ def plan(
     ] = False,
     prune: _Prune = False,
     adopt: _Adopt = False,
+    cni: opt.Cni = None,
     no_addons: opt.NoAddons = False,
     ignore: opt.Ignore = None,
     skip_checks: opt.SkipChecks = False,
@@ -78,10 +116,7 @@ def plan(
     from azkube.cli.running import perform
     from azkube.operations.saved_plan import plan_files
 
-    options, wishes = (
-        options_of(ctx),
-        Wishes(adopt, not no_addons, prune, ignore or (), skip_checks),
-    )
+    options, wishes = options_of(ctx), _wishes(adopt, no_addons, prune, ignore, skip_checks, cni)
     planned = perform(options, plan_files, files, wishes, out, env_file=env_file)
     answer_with_plan(planned, out, options)
     if detailed_exitcode and not planned.is_empty:
@@ -98,21 +133,20 @@ def apply(
     ] = None,
     prune: _Prune = False,
     adopt: _Adopt = False,
+    cni: opt.Cni = None,
     no_addons: opt.NoAddons = False,
     ignore: opt.Ignore = None,
     skip_checks: opt.SkipChecks = False,
     timeout: opt.Timeout = None,
 ) -> None:
     """Make Azure match Cluster API manifests. Safe to run again."""
-    options, wishes = (
-        options_of(ctx),
-        Wishes(adopt, not no_addons, prune, ignore or (), skip_checks),
-    )
+    options, wishes = options_of(ctx), _wishes(adopt, no_addons, prune, ignore, skip_checks, cni)
     if (saved is None) == (not files):
         raise typer.BadParameter("give either -f with a manifest, or --plan with a saved plan")
     if saved and wishes != Wishes():
         raise typer.BadParameter(
-            "a saved plan keeps its own --prune, --adopt, --no-addons, --ignore and --skip-checks"
+            "a saved plan keeps its own --prune, --adopt, --cni, --no-addons, --ignore and "
+            "--skip-checks"
         )
 
     from azkube.cli.running import perform, show_applied
@@ -134,6 +168,9 @@ def delete(
             metavar="[NAME]", help="The cluster's name.", autocompletion=opt.cluster_names
         ),
     ] = None,
+    named: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The same as NAME.")
+    ] = None,
     files: Annotated[list[str] | None, _FILES] = None,
     env_file: opt.EnvFile = None,
     namespace: opt.Namespace = None,
@@ -146,8 +183,10 @@ def delete(
     timeout: opt.Timeout = None,
 ) -> None:
     """Delete a cluster and all that azkube made for it. Safe to run again."""
+    name = az_capi.one_name(name, named)
     if (name is None) == (not files):
-        raise typer.BadParameter("give either a cluster's NAME or -f with its manifest")
+        hint = "; here -n is a namespace, and --name a cluster" if namespace and not files else ""
+        raise typer.BadParameter(f"give either a cluster's NAME or -f with its manifest{hint}")
     if (files and namespace) or (name and env_file):
         raise typer.BadParameter("--namespace goes only with NAME, and --env-file only with -f")
     if orphan:

@@ -34,6 +34,13 @@ def generate(
     node_type: opt.NodeType = None,
     ssh_key: opt.SshKey = None,
     ssh_from: opt.SshFrom = None,
+    vnet_name: opt.VnetName = None,
+    machinepool: opt.MachinePool = False,
+    ephemeral_disks: opt.EphemeralDisks = False,
+    windows: opt.Windows = False,
+    bootstrap_commands: opt.BootstrapCommands = None,
+    tags: opt.Tags = None,
+    cni: opt.Cni = None,
     no_addons: opt.NoAddons = False,
 ) -> None:
     """Print the manifest of a new cluster, to keep, edit and apply."""
@@ -50,13 +57,17 @@ def generate(
     from azkube.manifest.dump import dump
     from azkube.operations.choices import Choices
     from azkube.operations.generate import generate
+    from azkube.operations.wishes import Wishes
 
-    if template and (flavor or ssh_from):
-        raise typer.BadParameter("--flavor and --ssh-from have no effect on a template (--from)")
+    if template and (flavor or ssh_from or machinepool or ephemeral_disks or windows):
+        raise typer.BadParameter(
+            "--flavor and --ssh-from have no effect on a template (--from), nor have -m, -e and -w"
+        )
+    wishes = Wishes(addons=not no_addons, cni=opt.chosen_cni(cni, declined=no_addons))
     options, choices = options_of(ctx), Choices.among(ctx.params)
     with Terminal(options) as terminal:
         target = target_of(options, terminal, env_file)
-        items = asyncio.run(generate(target, terminal, choices, template, addons=not no_addons))
+        items = asyncio.run(generate(target, terminal, choices, template, wishes))
     if options.format is Format.JSON:
         output.data({"apiVersion": "v1", "kind": "List", "items": items}, Format.JSON)
     else:
@@ -109,6 +120,10 @@ def describe(ctx: typer.Context, name: opt.ClusterName, namespace: opt.Namespace
         from azkube.operations.routes import route_warnings
 
         found = replace(found, route_warnings=perform(options, route_warnings, found.tree.key))
+    if found.has_addons and not found.is_deleting:
+        from azkube.cli.addon_health import with_addons
+
+        found = with_addons(found, options)
     output.answer(options.format, description_data(found), description_text(found, options))
 
 
