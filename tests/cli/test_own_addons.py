@@ -7,6 +7,7 @@ import hashlib
 import json
 
 import pytest
+import yaml
 
 from azkube.api.kubernetes import Secret
 from azkube.runtime.objects import Objects
@@ -145,11 +146,19 @@ def test_charts_sets_and_taints_follow_the_manifest(azkube, manifest, programs):
     azkube("delete", "-f", "-", "--yes", input=gone)
     [binding] = azkube.items("clusterresourcesetbindings")
     recorded = [each["clusterResourceSetName"] for each in binding["spec"]["bindings"]]
-    assert recorded == ["cni", "kept", "once"]
+    assert recorded == ["cni", "demo-storage-class", "kept", "once"]
     assert "late" in live("configmaps")
 
     azkube("delete", "demo", "--yes")
     assert azkube.items("clusterresourcesetbindings") == azkube.items("clusterresourcesets") == []
+
+
+def test_a_template_fault_is_placed_at_its_line_of_the_file(azkube, manifest):
+    text = manifest.text + "---\n" + yaml.safe_dump(chart("a", "VALUES"))
+    text = text.replace("VALUES", "|\n    a: 1\n    b: {{ nothing }}")
+    done = azkube.run("check", "--offline", "-f", "-", input=text, status=1)
+    line = text.split("\n").index("    b: {{ nothing }}") + 1
+    assert f"<stdin>:{line}: error[invalid-helm-values]" in done.stdout + done.stderr
 
 
 def login(text):

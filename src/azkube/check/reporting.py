@@ -1,6 +1,8 @@
 """From a rule's fault to a finding in the person's file, unless they have switched the rule off."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from azkube.api.paths import FieldPath, format_path
@@ -23,7 +25,7 @@ def report(
     for fault in faults:
         written, obj, path = world.origin(fault.at.obj, fault.at.path)
         if page.name not in (*switched_off(obj), *switched_off(fault.at.obj)):
-            position = _position(At(obj, path), written)
+            position = _within(_position(At(obj, path), written), fault.line)
             is_handed_down = obj.KIND in ("Cluster", "ClusterClass") and obj.ref != fault.at.obj.ref
             where = f"in {fault.at.obj.ref} {format_path(fault.at.path)}, " * is_handed_down
             finding = Finding(
@@ -47,6 +49,16 @@ def _position(at: At, world: World) -> Position:
     if document is None:
         return Position(STORED, 0, field=format_path(at.path))
     return document.locate(at.path)
+
+
+def _within(position: Position, line: int | None) -> Position:
+    """Only in a `|` block is each line of the text one of the file."""
+    if not (line and position.source):
+        return position
+    opening, *rest = position.source.text.split("\n")[position.line - 1 :]
+    if line > len(rest) or not re.search(r":\s+\|[-+0-9]*\s*(#.*)?$", opening):
+        return position
+    return replace(position, line=position.line + line, column=1)
 
 
 def _has_value(value: Any, path: FieldPath) -> bool:

@@ -37,6 +37,8 @@ class Fault:
     fix: str
     severity: Severity | None = None
     """Where it differs from the rule's own, such as for what could not be checked."""
+    line: int | None = None
+    """Within the field's own text."""
 
 
 @dataclass(frozen=True)

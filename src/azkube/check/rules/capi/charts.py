@@ -66,7 +66,8 @@ def _template_faults(chart: "HelmChartProxy", at: At, world: World) -> Iterator[
 
     text, fix = chart.spec.values_template, "it can read .Cluster, .ControlPlane and .InfraCluster"
     if broken := syntax_error(text):
-        yield Fault(at, f"the values are not a Go template: {broken}", "mend that line of them")
+        cause = f"the values are not a Go template: {broken}"
+        yield Fault(at, cause, "mend that line of them", line=broken.line)
         return
     for cluster in world.all_named("Cluster"):
         own = {CLUSTER_NAME: cluster.name, **cluster.metadata.labels}
@@ -77,12 +78,14 @@ def _template_faults(chart: "HelmChartProxy", at: At, world: World) -> Iterator[
         reads_parts = ".ControlPlane" in text or ".InfraCluster" in text
         if _KNOWN_LATER.search(text) or (reads_parts and not is_whole):
             continue
+        # Once a topology has given way to its objects, only the written Cluster still has it.
+        body, written = cluster.to_json(), world.origin(cluster, ())[1].to_json()
+        body["spec"] = written.get("spec", {}) | body.get("spec", {})
         try:
-            values = rendered(text, with_endpoint(cluster.to_json()), _finder(world))
+            values = rendered(text, with_endpoint(body), _finder(world))
         except TemplateError as error:
-            yield Fault(
-                at, f"the values fail for {cluster.ref}: {error}", f"mend the template; {fix}"
-            )
+            cause = f"the values fail for {cluster.ref}: {error}"
+            yield Fault(at, cause, f"mend the template; {fix}", line=error.line)
             return
         faults = list(_yaml_faults(values, at, f" that come out for {cluster.ref}"))
         if NO_VALUE in values and not faults:
