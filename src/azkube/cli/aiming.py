@@ -14,7 +14,7 @@ from azkube.arm.identities import ClientSecret, personal_identity
 from azkube.arm.settings import Settings
 from azkube.cli.options import Options, duration
 from azkube.cli.places import home, state_file
-from azkube.cli.sandboxing import running_sandbox, sandbox, workload_proxy
+from azkube.cli.sandboxing import running_sandbox, runs_real_kubernetes, sandbox, workload_proxy
 from azkube.manifest.variables import variables_from
 from azkube.operations.account import Account, find_account
 from azkube.operations.audience import Audience
@@ -57,6 +57,11 @@ class _Base:
     def workload_proxy(self) -> str | None:
         return workload_proxy(self._options)
 
+    def helm(self) -> Path | None:
+        from azkube.workload.programs import find_helm
+
+        return find_helm(home())
+
     def token_life(self) -> timedelta:
         text = self.variables.get(_TOKEN_TTL, "").strip() or "15m"
         seconds = duration(text)
@@ -86,6 +91,9 @@ class _Azure(_Base):
 
     def has_restarted(self) -> bool:
         return False
+
+    def reaches(self, url: str) -> bool:
+        return True
 
     async def installer(self, *, is_needed: bool) -> "Installer":
         from azkube.workload.helm import HelmInstaller
@@ -134,6 +142,11 @@ class _Sandbox(_Base):
     def timing(self) -> Timing:
         return Timing().scaled(self._info.speed)
 
+    def reaches(self, url: str) -> bool:
+        from azkube.workload.registry_names import is_loopback
+
+        return self.variables.get("AZKUBE_SANDBOX_CHARTS") == "fetch" or is_loopback(url)
+
     def has_restarted(self) -> bool:
         """Perhaps on other ports, or at another speed. One that was stopped is left so."""
         with sandbox() as simulator:
@@ -141,8 +154,13 @@ class _Sandbox(_Base):
         return before != self._info
 
     async def installer(self, *, is_needed: bool) -> "Installer":
-        from azkube.cli.recording import RecordingInstaller
+        from azkube.cli.installing import SandboxInstaller
 
-        if is_needed:
+        if is_needed and not runs_real_kubernetes():
             self._audience.note("the sandbox only records add-ons: Helm is not run")
-        return RecordingInstaller()
+        elif is_needed and self.variables.get("AZKUBE_SANDBOX_CHARTS") != "fetch":
+            self._audience.note(
+                "the sandbox installs charts from loopback, and only records others "
+                "unless AZKUBE_SANDBOX_CHARTS=fetch"
+            )
+        return SandboxInstaller(self.reaches)

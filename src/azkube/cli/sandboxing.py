@@ -25,6 +25,11 @@ def running_sandbox() -> Info:
         return simulator.start()
 
 
+def runs_real_kubernetes() -> bool:
+    with sandbox() as simulator:
+        return bool(simulator.programs())
+
+
 def kubernetes_programs(options: Options) -> dict[str, Path]:
     """Those of real Kubernetes, fetched if they are missing and the person agrees."""
     import asyncio
@@ -35,7 +40,9 @@ def kubernetes_programs(options: Options) -> dict[str, Path]:
     found = programs.find_kubernetes(home())
     if missing := ", ".join(name for name in programs.KUBERNETES if name not in found):
         terminal = Terminal(options)
-        what = f"Kubernetes {programs.KUBERNETES_VERSION} and etcd"
+        # Only some charts need helm, so its lack alone is no reason to ask.
+        lacks_helm = programs.find_helm(home()) is None
+        what = f"Kubernetes {programs.KUBERNETES_VERSION} with etcd" + " and helm" * lacks_helm
         terminal.confirm(
             f"Real Kubernetes needs {missing}, not found on PATH. "
             f"Fetch {what} from conda-forge into {home()}?",
@@ -43,6 +50,8 @@ def kubernetes_programs(options: Options) -> dict[str, Path]:
         )
         terminal.note(f"fetching {what}")
         asyncio.run(programs.fetch_kubernetes(home()))
+        if lacks_helm:
+            asyncio.run(programs.fetch_helm(home()))
         found = programs.find_kubernetes(home())
     return found
 

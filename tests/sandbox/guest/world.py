@@ -40,7 +40,8 @@ class DictCloud:
 
     def list(self, resource_type):
         wanted = resource_type.lower().split("/")
-        return [body for key, body in self.resources.items() if key.split("/")[6:-1] == wanted]
+        paths = {key: key.split("/") for key in self.resources}
+        return [self.resources[key] for key, p in paths.items() if p[6:7] + p[7::2] == wanted]
 
     def sign_in(self, tenant_id, client_id, secret):
         return "app-principal" if (tenant_id, client_id, secret) == ("t", "app", "s3cret") else None
@@ -107,15 +108,16 @@ def build_network(cloud):
 
 
 class World:
-    def __init__(self, directory):
+    def __init__(self, directory, files=None):
         self.cloud = DictCloud()
+        self.files = files
         self.directory = directory
         self.port = 0
         self.tls = user_data.client_context("ca", directory, "system:masters")
         build_network(self.cloud)
 
     async def start(self):
-        self.guests = Guests(self.cloud)
+        self.guests = Guests(self.cloud, self.files)
         self.port = await self.guests.start(self.port)
         self.proxy = f"http://127.0.0.1:{self.port}"
         self.http = aiohttp.ClientSession(proxy=self.proxy)
@@ -171,7 +173,7 @@ class World:
         return {node["metadata"]["name"]: node for node in items}
 
     async def until(self, read, wanted):
-        for _ in range(500):
+        for _ in range(2000):
             if (seen := await read()) == wanted:
                 break
             await asyncio.sleep(0.01)
@@ -183,24 +185,24 @@ class World:
             for name, node in (await self.nodes()).items()
         }
 
-    async def add_token(self, **changes):
-        await self.call("DELETE", f"{SECRETS}/bootstrap-token-{TOKEN[:6]}")
+    async def add_token(self, token=TOKEN, **changes):
+        await self.call("DELETE", f"{SECRETS}/bootstrap-token-{token[:6]}")
         data = {
-            "token-id": TOKEN[:6],
-            "token-secret": TOKEN[7:],
+            "token-id": token[:6],
+            "token-secret": token[7:],
             "expiration": "2999-01-01T00:00:00Z",
             "usage-bootstrap-signing": "true",
             "usage-bootstrap-authentication": "true",
             "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
         } | {key.replace("_", "-"): value for key, value in changes.items()}
-        metadata = {"name": f"bootstrap-token-{TOKEN[:6]}"}
+        metadata = {"name": f"bootstrap-token-{token[:6]}"}
         kind = "bootstrap.kubernetes.io/token"
         await self.post(SECRETS, {"metadata": metadata, "type": kind, "stringData": data})
 
     async def install(self, chart, status="deployed"):
         record = gzip.compress(json.dumps({"chart": {"metadata": {"name": chart}}}).encode())
         secret = {
-            "metadata": {"generateName": "sh.helm.release.v1.", "labels": {"status": status}},
+            "metadata": {"generateName": "sh.helm.release.v1-", "labels": {"status": status}},
             "type": "helm.sh/release.v1",
             "stringData": {"release": base64.b64encode(record).decode()},
         }
