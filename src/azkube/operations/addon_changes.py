@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from azkube.api.go_template import TemplateError
 from azkube.api.labels import CLUSTER_NAME, DEFAULT_ADDON, LabelSelector
 from azkube.api.paths import dig
+from azkube.core.chart_values import rendered, with_endpoint
 from azkube.operations.references import Bodies
 from azkube.store.protocol import Json, Key
 
@@ -47,7 +50,7 @@ def addon_changes(
             if key.kind != "HelmChartProxy" or _is_once(old):
                 continue  # What it put in the cluster stays there.
             action = "remove"
-        elif _effect(old, stored) != _effect(new, wanted):
+        elif _effect(old, cluster, stored) != _effect(new, cluster, wanted):
             action = "upgrade"
         else:
             continue
@@ -78,11 +81,16 @@ def _is_once(body: Json) -> bool:
     return bool(body["spec"].get("strategy") != "Reconcile")
 
 
-def _effect(body: Json, bodies: Bodies) -> object:
+def _effect(body: Json, cluster: Key, bodies: Bodies) -> object:
     """All that reaches the cluster again when it changes."""
     spec, namespace = body["spec"], body["metadata"]["namespace"]
     if body["kind"] == "HelmChartProxy":
-        return None if _is_once(body) else {**spec, "clusterSelector": None}
+        if _is_once(body):
+            return None
+        values = spec.get("valuesTemplate", "")
+        with suppress(TemplateError):  # The check reports that.
+            values = rendered(values, with_endpoint(bodies[cluster]), bodies.get)
+        return {**spec, "clusterSelector": None, "valuesTemplate": values}
     keys = [Key(each["kind"], namespace, each["name"]) for each in spec.get("resources", [])]
     return {key: None if _is_once(body) else dig(bodies.get(key), "data") for key in keys}
 

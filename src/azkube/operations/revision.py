@@ -78,7 +78,9 @@ async def revise(
     if not later:
         return applied
     now = dict(session.bodies)
-    rest = Proposal(Plan(), now, now | {k: merge(stored[k], later[k], now[k]) for k in later}, [])
+    last = now | {key: merge(stored[key], later[key], now[key]) for key in later}
+    nothing_new = AddonCheck(session.target, Manifest(), [], now, last, wishes.ignored)
+    rest = Proposal(Plan(), now, last, [], nothing_new)
     left = timeout and max(timeout - (time.monotonic() - started), 1)
     return replace(await carry_out(session, rest, left), plan=planned)
 
