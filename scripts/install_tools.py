@@ -29,7 +29,7 @@ PREFIXES = {
     "helm3": ["kubernetes-helm==3.19.0"],
     "terraform": ["terraform==1.15.5", "terraform-provider-azurerm==4.74.0"],
 }
-PROGRAMS = ("kubectl", "kubeadm", "helm", "etcd", "kube-apiserver")
+PROGRAMS = ("kubectl", "kubeadm", "helm", "etcd", "kube-apiserver", "kube-controller-manager")
 SCHEMA = TOOLS / "cloud-init" / "schema-cloud-config-v1.json"
 AZ_PACKAGE = "azure-cli==2.91.0"
 
