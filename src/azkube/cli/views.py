@@ -12,7 +12,7 @@ from azkube.operations.tree import Branch, State
 from azkube.store.protocol import Json, Key
 
 if TYPE_CHECKING:
-    from azkube.operations.describe import Description
+    from azkube.operations.describe import AddonReport, Description
 
 _FACT_TITLES = {"resourceGroup": "Resource group", "version": "Kubernetes"}
 
@@ -43,8 +43,16 @@ def description_text(found: "Description", options: Options) -> str:
     parts = [output.table(facts), _tree_text(found.tree.essentials())]
     for each in found.route_warnings or ():
         parts.append(f"warning [{each.rule}]: {each.cause}\n  fix: {each.fix}")
+    parts.append(_addons_text(found.addons) if found.addons else "")
     parts += [manager_advice(found.needs_manager, options), _advice(found, options)]
     return "\n\n".join(filter(None, parts))
+
+
+def _addons_text(report: "AddonReport") -> str:
+    if report.unknown:
+        return f"The add-ons' pods were not looked at: {report.unknown}"
+    lines = [str(each) for each in (*report.waiting, *report.pods)]
+    return "\n  ".join(["Add-ons:", *lines]) if lines else ""
 
 
 def _tree_text(tree: Branch) -> str:
@@ -103,6 +111,12 @@ def description_data(found: "Description") -> dict[str, Any]:
     data = {**found.facts, **tree_data(found.tree), "needsManager": found.needs_manager}
     if found.route_warnings is not None:
         data["routeWarnings"] = [vars(each) for each in found.route_warnings]
+    if found.addons is not None:
+        data["addons"] = {
+            "pods": [vars(each) for each in found.addons.pods],
+            "waitingNodes": [vars(each) for each in found.addons.waiting],
+            "notChecked": found.addons.unknown or None,
+        }
     return data
 
 

@@ -61,7 +61,7 @@ class AddonCheck:
         return findings
 
     async def finish(self) -> list[Finding]:
-        """For the charts that `run` had no helm for, if it has been fetched since. May raise too."""
+        """As `joined_to`, for the charts that had to wait until helm was fetched."""
         findings = await self._judge(self._put_off) if self._put_off and self._target.helm() else []
         if has_errors(findings):
             raise CheckFailed(findings)
@@ -99,7 +99,7 @@ def _placed(finding: Finding, addon: Addon) -> Finding:
 def _changing(
     clusters: Iterable[Key], stored: Bodies, wanted: Bodies, own: dict[str, Endpoint]
 ) -> Iterator[Addon]:
-    """What is installed already is not asked about again: a registry's lapse must not stop `scale`."""
+    """What is installed is not asked about again: a registry's lapse must not stop `scale`."""
     before, after = parts_of_clusters(stored), parts_of_clusters(wanted)
     for cluster in clusters:
         if cluster not in wanted or is_paused(wanted[cluster]):

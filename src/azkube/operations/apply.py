@@ -61,6 +61,7 @@ async def carry_out(
     if (planned.objects or planned.changes or planned.machines) and not is_agreed:
         session.audience.confirm("Make these changes?")
     installer = await session.target.installer(is_needed=_has_addons(session.clusters, wanted))
+    session.audience.show_findings(await proposal.addons.finish())
     await commit(session.store, proposal.stored, wanted)
     await session.objects.cache.load()
     return await _build(session, installer, proposal, timeout)
@@ -85,6 +86,7 @@ async def _build(
         if not report.busy:
             _refuse_to_await_paused(trees, session.bodies)
         for tree in trees:
+            await stalls[tree.key].tell_of_addons(tree)
             missing[tree.key] = await stalls[tree.key].missing_addons(tree)
         if not await prune(session, proposal, trees, [key for key in missing if missing[key]]):
             return False

@@ -40,6 +40,7 @@ class Stall:
         self._since = 0.0
         self._missing: list[str] = []
         self._asked = time.monotonic()
+        self._was_built = False
         self._told: set[tuple[str, ...]] = set()
 
     async def tell_of_addons(self, tree: Branch) -> None:
@@ -53,9 +54,10 @@ class Stall:
             return
         found = await look(self._cluster, dict(bodies), self._session.workloads)
         self._asked = time.monotonic()
-        # A pod has nowhere to go for as long as its machines are being built.
-        is_building = not _is_our_work_done(tree)
-        pods = [each for each in found.pods if not (is_building and each.reason == UNSCHEDULABLE)]
+        # A pod has nowhere to go while its machines are being built, and for a moment after.
+        is_settled, self._was_built = self._was_built, _is_our_work_done(tree)
+        is_settled &= self._was_built
+        pods = [each for each in found.pods if is_settled or each.reason != UNSCHEDULABLE]
         news: dict[tuple[str, ...], object] = {(p.addon, p.reason, p.image): p for p in pods}
         news |= {(each.need,): each for each in found.waiting if pods or not each.source}
         for key in [key for key in news if key not in self._told]:

@@ -36,5 +36,11 @@ class Target(Protocol):
 
     def workload_proxy(self) -> str | None: ...
 
+    def helm(self) -> Path | None:
+        """The program, if it is there already."""
+
+    def reaches(self, url: str) -> bool:
+        """Whether a chart repository or a registry at this address may be asked."""
+
     async def installer(self, *, is_needed: bool) -> "Installer":
         """What installs add-ons. If it is needed, it is first made ready, which may ask."""

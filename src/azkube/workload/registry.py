@@ -219,8 +219,8 @@ class Registries:
                     body += chunk
                     if len(body) > _MOST_BYTES:
                         raise NoAnswer(f"the answer of {url.host} is too long")
-                link = response.links.get("next", {}).get("url")
-                onward = URL(link) if link else None
+                link = response.links.get("next")
+                onward = URL(link["url"]) if link else None
                 return _Reply(url, response.status, response.headers, bytes(body), onward)
         except aiohttp.ClientConnectorCertificateError:
             raise NoAnswer(f"the certificate of {url.host} is not trusted") from None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from azkube.api.base import Json, Object
 from azkube.api.labels import DEFAULT_ADDON
 from azkube.check.rule import At, Fault, Page
+from azkube.core.chart_values import NO_VALUE
 from azkube.workload.registry_names import nearest_tags, parse_image
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ CHART_DOES_NOT_RENDER = Page(
     """Helm refuses an add-on's chart with these values and this Kubernetes version.
 
 The values are not YAML or break the chart's schema, or the chart's `kubeVersion` excludes the
-cluster. A template's own failure is only a warning, since it may look at what the cluster holds.""",
+cluster. A template's own failure is only a warning: it may look at what the cluster holds.""",
 )
 ADDON_IMAGE_NOT_FOUND = Page(
     "addon-image-not-found",
@@ -84,8 +85,10 @@ class Addon:
         return DEFAULT_ADDON in self.obj.metadata.labels
 
     @property
-    def keeps_old_values(self) -> bool:
-        """Then Helm will render with values that only the cluster has."""
+    def has_unknown_values(self) -> bool:
+        """Such as those that a release keeps, or a field that is filled in only later."""
+        if self.release and NO_VALUE in self.release.values:
+            return True
         upgrade = self.release.options.get("upgrade", {}) if self.release else {}
         return self.is_upgrade and any(map(upgrade.get, ("reuseValues", "resetThenReuseValues")))
 
@@ -139,7 +142,7 @@ async def _render(
     except rendering.Unavailable as error:
         return _unknown(addon, str(error), "check repoURL, the network and HTTPS_PROXY")
     except rendering.Unrenderable as error:
-        is_sure = error.is_certain and not addon.keeps_old_values
+        is_sure = error.is_certain and not addon.has_unknown_values
         return CHART_DOES_NOT_RENDER, Fault(
             At(addon.obj) / "spec.valuesTemplate",
             f"{addon.title} does not render, so its images were not checked: {error}",
@@ -192,8 +195,8 @@ def _doubt(missing: "Missing", use: "Use") -> str:
 
 
 def _lacking(addon: Addon, cause: str, fix: str, doubt: str) -> Verdict:
-    if addon.keeps_old_values:
-        doubt = doubt or "the values that the release keeps may name another"
+    if addon.has_unknown_values:
+        doubt = doubt or "not all of its values are known yet"
     cause += f" (this may do no harm: {doubt})" if doubt else ""
     fault = Fault(addon.at, cause, _fix(addon, fix), "warning" if doubt else None)
     return ADDON_IMAGE_NOT_FOUND, fault
