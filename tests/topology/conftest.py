@@ -2,9 +2,11 @@ import copy
 
 import pytest
 
-from tests.support.azkube import Azkube
+from tests.support.azkube import Azkube, azkube
 from tests.support.topologies import one
 from tests.support.yamls import dump, load_all
+
+__all__ = ["azkube"]
 
 
 class Classy:
@@ -36,11 +38,11 @@ class Classy:
 
 @pytest.fixture(scope="session")
 def flavor(tmp_path_factory):
-    azkube = Azkube(tmp_path_factory.mktemp("clusterclass"))
+    program = Azkube(tmp_path_factory.mktemp("clusterclass"))
     try:
-        return load_all(azkube("generate", "demo", "--flavor", "clusterclass").stdout)
+        return load_all(program("generate", "demo", "--flavor", "clusterclass").stdout)
     finally:
-        azkube.sandbox.stop()
+        program.sandbox.stop()
 
 
 @pytest.fixture
