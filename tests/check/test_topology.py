@@ -80,7 +80,7 @@ VALID = """
   kind: Secret
   metadata: {name: s}
   type: addons.cluster.x-k8s.io/resource-set
-  stringData: {all: "kind: Namespace"}
+  stringData: {all: "{apiVersion: v1, kind: Namespace, metadata: {name: a}}"}
 - {apiVersion: other.io/v1, kind: OneTemplate, metadata: {name: t}}
 - {apiVersion: other.io/v1, kind: OtherClusterTemplate, metadata: {name: t}}
 - {apiVersion: other.io/v1, kind: OtherMachineTemplate, metadata: {name: t}}
@@ -169,7 +169,8 @@ CASES = [
     ("resource-set-selects-nothing", "ClusterResourceSet spec.clusterSelector", {"matchLabels": {"cni": "x"}}, {"matchLabels": {"cni": "mine"}}, ""),
     ("invalid-drain-rule", "MachineDrainRule spec.drain", {"behavior": "Skip", "order": 1}, {"behavior": "Skip"}, ".order"),
     ("invalid-drain-rule", "MachineDrainRule spec.pods", [{"selector": {}}] * 2, [{"selector": {}}], "[1]"),
-    ("unusable-resource-source", "Secret stringData.all", "a: [", "a: []", ""),
+    ("unusable-resource-source", "Secret stringData.all", "a: [", "[]", ""),
+    ("unusable-resource-source", "Secret stringData.all", "kind: Namespace", "", ""),
     ("unusable-resource-source", "Secret type", "Opaque", "addons.cluster.x-k8s.io/resource-set", ""),
 ]  # fmt: skip
 
