@@ -230,5 +230,5 @@ def read(text: str) -> Reading:
         return Reading(problems=[("", "it nests or repeats too much", "write it out plainly")])
     if butane := sorted({"variant", "version"} & set(reading.unknown)):
         cause = "it marks a Butane config, and this field takes a Container Linux Config"
-        reading.problems.append((butane[0], cause, "rewrite it in that format"))
+        return Reading(problems=[(butane[0], cause, "rewrite it in that format")])
     return reading
