@@ -25,17 +25,13 @@ from tests.provider.clusters import (
     stored,
 )
 from tests.support.schemas import put_problems
-from tests.support.shared import shared, shared_files
+from tests.support.shared import shared_files
 
 OWNER = Owner({"cluster": "owned"}, "id", "first")
 PRINCIPAL = {"principalId": "00000000-0000-0000-0000-000000000009"}
 ROLE = "sigs.k8s.io_cluster-api-provider-azure_role"
 BUILT = "aad azure-cni-v1 dual-stack edgezone ephemeral flatcar flatcar-sysext ipv6 nvidia-gpu"
-REFUSED = {
-    "apiserver-ilb": "spec.networkSpec.apiServerLB.frontendIPs[1].privateIP",
-    "azure-bastion": "spec.bastionSpec.azureBastion",
-    "private": "spec.networkSpec.apiServerLB.type",
-}
+BUILT += " apiserver-ilb azure-bastion private"
 
 
 def schema_problems(resources):
@@ -72,12 +68,6 @@ async def test_the_schemas_catch_a_misspelt_field():
     vm = of_type(await desired(manifest()), "virtualMachines")[0]
     vm.body["properties"]["hardwareProfile"] = {"vmsize": "Standard_D2s_v3"}
     assert "vmsize" in "".join(schema_problems([vm]))
-
-
-@pytest.mark.parametrize(("flavor", "path"), REFUSED.items())
-def test_a_template_that_needs_other_resource_types_is_refused_by_field(flavor, path):
-    objects = manifest(shared("upstream", "templates", f"cluster-template-{flavor}.yaml"))
-    assert path in [refusal.path for obj in objects for refusal in refused_fields(obj)]
 
 
 async def test_the_default_template_gives_upstreams_22_resources_and_an_identity_with_its_role():

@@ -105,6 +105,14 @@ def users(id: ResourceId, body: Json) -> Iterator[ResourceId]:
             yield ResourceId(each["id"])
 
 
+def endpoint_of(id: ResourceId, body: Json) -> ResourceId | None:
+    """The private endpoint with which Azure makes and deletes this network interface."""
+    if not id.is_a("Microsoft.Network/networkInterfaces"):
+        return None
+    owner = (_properties(body).get("privateEndpoint") or {}).get("id") or body.get("managedBy")
+    return ResourceId(owner) if owner else None
+
+
 def _properties(body: Json) -> Json:
     return body.get("properties") or {}
 

@@ -164,7 +164,7 @@ class Removal:
             if error.transient:
                 raise
             return True  # We may not read it, or not at our api-version.
-        if live is None:
+        if live is None or kinds.endpoint_of(id, live) in self._gone:
             return False
         # A subnet, link or record that is not on record is another's, though its parent is ours.
         on_record = id in self._run.ledger.entries or id in self._resources

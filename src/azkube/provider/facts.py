@@ -100,7 +100,9 @@ async def _availability_set_domains(scope: MachineScope, azure: Azure) -> int | 
 
 async def _zone_links(scope: Scope, azure: Azure) -> dict[ResourceId, str]:
     zone = zone_id(scope)
-    links = await zone_members(azure.client, zone, "virtualNetworkLinks") if zone else []
+    if zone is None or scope.is_external:
+        return {}
+    links = await zone_members(azure.client, zone, "virtualNetworkLinks")
     return {ResourceId(each["properties"]["virtualNetwork"]["id"]): each["name"] for each in links}
 
 

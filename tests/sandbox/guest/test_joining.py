@@ -230,6 +230,20 @@ async def test_behind_an_internal_balancer_init_needs_its_endpoint_in_etc_hosts(
     assert await world.boot("cp1", init(host="api.internal", before=hosts))
 
 
+async def test_an_internal_balancer_is_reached_from_another_network_only_by_peering(cluster):
+    cloud, own = cluster.cloud, f"{NETWORK}/virtualNetworks/vnet"
+    other = f"{NETWORK}/virtualNetworks/other"
+    inside = {"privateIPAddress": "10.0.0.100", "subnet": {"id": f"{other}/subnets/cp"}}
+    change(BALANCER, "frontendIPConfigurations", publicIPAddress=None, **inside)(cloud)
+    data = join(before=[f"echo '10.0.0.100   {HOST}' >> /etc/hosts"])
+    for name, (source, remote) in {"node0": (own, other), "node1": (other, own)}.items():
+        cluster.create_vm(name, data)
+        await assert_refused(cluster, name, "is internal")
+        peering = {"properties": {"remoteVirtualNetwork": {"id": remote}}}
+        cloud.put(source, virtualNetworkPeerings=[peering])
+    assert await cluster.boot("node2", data)
+
+
 @pytest.mark.parametrize(("authority", "joins"), [("ca", True), ("stranger", False)])
 async def test_a_discovery_file_must_hold_the_clusters_authority(cluster, authority, joins):
     config = user_data.kubeconfig(proxy=None)

@@ -1,6 +1,5 @@
 import asyncio
 
-import aiohttp
 import pytest
 
 from tests.sandbox.guest.user_data import HOST, init
@@ -42,10 +41,19 @@ async def test_a_caller_from_the_internet_meets_the_security_rules(cluster):
     assert "DenyAllInBound" in await first_line(cluster, f"CONNECT {HOST}:6443")
 
 
-async def test_an_internal_balancer_is_out_of_the_internets_reach(world):
+async def test_an_internal_balancer_is_reached_only_by_a_name_that_its_network_resolves(world):
     frontend = world.cloud.properties(BALANCER)["frontendIPConfigurations"][0]
     frontend["properties"] = {"privateIPAddress": "10.0.0.100", "subnet": {"id": subnet("cp")}}
     hosts = ["echo '127.0.0.1 api.test' >> /etc/hosts"]
     assert await world.boot("cp0", init(host="api.test", before=hosts))
-    with pytest.raises(aiohttp.ClientHttpProxyError, match="is internal"):
-        await world.call("GET", "/version", host="api.test")
+    zone, network = f"{NETWORK}/privateDnsZones/test", subnet("cp").rsplit("/", 2)[0]
+    link = {"virtualNetwork": {"id": network}, "virtualNetworkLinkState": "Completed"}
+    for id, properties, problem in (
+        (zone, {}, "has no link"),
+        (f"{zone}/virtualNetworkLinks/own", link, "no such record"),
+        (f"{zone}/A/api", {"aRecords": [{"ipv4Address": "10.0.0.99"}]}, "answers at 10.0.0.99"),
+    ):
+        world.cloud.put(id, **properties)
+        assert problem in await first_line(world, "CONNECT api.test:6443")
+    world.cloud.put(f"{zone}/A/api", aRecords=[{"ipv4Address": "10.0.0.100"}])
+    assert " 200 " in await first_line(world, "CONNECT api.test:6443")
