@@ -108,6 +108,8 @@ def test_charts_sets_and_taints_follow_the_manifest(azkube, manifest, programs):
     file = {"path": "/etc/plane", "content": "is {{ .controlPlane.version }}"}
     config = manifest.find("KubeadmConfigTemplate")["spec"]["template"]["spec"]
     config["files"].append({**file, "contentFormat": "Template"})
+    plane = manifest.find("KubeadmControlPlane")["spec"]["machineTemplate"]
+    plane.get("spec", plane)["taints"] = [taint("plane", "Always")]
     done = azkube(*APPLY, input=dump_all([*manifest.objects, *addons("one")]))
 
     assert len(nodes(azkube, programs)) == 2
@@ -124,6 +126,7 @@ def test_charts_sets_and_taints_follow_the_manifest(azkube, manifest, programs):
     }
     assert "passing" in releases()
     assert worker_taints() == {"always", "first"}
+    assert sum('"key": "plane"' in json.dumps(each) for each in live("nodes").values()) == 1
     [binding] = azkube.items("clusterresourcesetbindings")
     first = binding["spec"]["bindings"][0]["resources"][0]
     assert first["applied"]
@@ -135,6 +138,9 @@ def test_charts_sets_and_taints_follow_the_manifest(azkube, manifest, programs):
     again = azkube(*APPLY, input=edited)
 
     assert azkube.writes() == writes
+    planned = (again.stdout + again.stderr).partition("Add-ons:")[2].partition("\n\n")[0]
+    assert all(name in planned for name in ("facts", "passing", "kept", "late")), planned
+    assert "once" not in planned
     assert "hush" not in done.stdout + done.stderr + again.stdout + again.stderr
     held = {name: each.get("data") for name, each in live("configmaps").items()}
     assert (held["once"], held["late"]) == ({"text": "one"}, {"text": "two"})
@@ -148,6 +154,12 @@ def test_charts_sets_and_taints_follow_the_manifest(azkube, manifest, programs):
     recorded = [each["clusterResourceSetName"] for each in binding["spec"]["bindings"]]
     assert recorded == ["cni", "demo-storage-class", "kept", "once"]
     assert "late" in live("configmaps")
+
+    bad = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "No Name"}}
+    refused = dump_all(resource_set("bad", json.dumps(bad), {"cni": "own"}, kind="Secret"))
+    said = " ".join(azkube(*APPLY, input=refused, status=1).stderr.split())
+    assert "from Secret/bad" in said
+    assert "status 422; its words may quote a secret" in said
 
     azkube("delete", "demo", "--yes")
     assert azkube.items("clusterresourcesetbindings") == azkube.items("clusterresourcesets") == []

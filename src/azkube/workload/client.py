@@ -9,6 +9,7 @@ from urllib.parse import quote
 import aiohttp
 
 from azkube.api.errors import TransientError
+from azkube.workload import errors
 from azkube.workload.access import Access, read_access
 from azkube.workload.errors import Conflict, NotFound, OverBudget, Refused, Unreachable
 
@@ -141,17 +142,24 @@ class Workload:
             proxy=access.proxy,
         )
 
-    async def _path(
-        self, api_version: str, kind: str, namespace: str | None, name: str | None = None
-    ) -> str:
-        root = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+    async def is_namespaced(self, api_version: str, kind: str) -> bool:
+        return bool((await self._resource(api_version, kind))["namespaced"])
+
+    async def _resource(self, api_version: str, kind: str) -> Json:
         if (api_version, kind) not in self._resources:
-            for served in (await self._call("GET", root)).get("resources", []):
-                if "/" not in served["name"]:
-                    self._resources[api_version, served["kind"]] = served
+            with suppress(NotFound):
+                for served in (await self._call("GET", _root(api_version))).get("resources", []):
+                    if "/" not in served["name"]:
+                        self._resources[api_version, served["kind"]] = served
         resource = self._resources.get((api_version, kind))
         if resource is None:
             raise NotFound(f"{self.access.server} does not serve {kind} in {api_version}")
+        return resource
+
+    async def _path(
+        self, api_version: str, kind: str, namespace: str | None, name: str | None = None
+    ) -> str:
+        root, resource = _root(api_version), await self._resource(api_version, kind)
         scope = ["namespaces", namespace] if namespace and resource["namespaced"] else []
         parts = [*scope, resource["name"], *([] if name is None else [name])]
         if any(part in ("", ".", "..") for part in parts):
@@ -193,6 +201,10 @@ class Workload:
         return reply
 
 
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
 def _selector(parameter: str, selector: Selector) -> dict[str, str]:
     if isinstance(selector, Mapping):
         selector = ",".join(f"{key}={value}" for key, value in selector.items())
@@ -227,12 +239,16 @@ def _connection_failure(server: str, error: Exception) -> Exception:
                 reason="ProxyRefused",
             )
         return Unreachable(
-            f"{server} is unreachable: the proxy said {error.status} {error.message}"
+            f"{server} {errors.UNREACHABLE} {errors.PROXY_SAID} {error.status} {error.message}"
         )
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return Unreachable(f"{server} {errors.UNREACHABLE} {errors.NO_PROXY}: {error}")
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return Unreachable(f"{server} {errors.UNREACHABLE} {errors.NO_SUCH_NAME}: {error}")
     if isinstance(error, TimeoutError):
-        return Unreachable(f"{server} is unreachable: no answer in time")
+        return Unreachable(f"{server} {errors.UNREACHABLE} no answer in time")
     detail = error.message if isinstance(error, aiohttp.ClientResponseError) else error
-    return Unreachable(f"{server} is unreachable: {detail}")
+    return Unreachable(f"{server} {errors.UNREACHABLE} {detail}")
 
 
 def _failure(response: aiohttp.ClientResponse, call: str, message: str) -> Exception:
