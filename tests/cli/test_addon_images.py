@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from azkube.core.addon_versions import VERSIONS
 from tests.support.registry import registry, workload
 from tests.support.scenarios import kubectl, wait_until
 
@@ -137,6 +138,15 @@ def test_only_a_chart_that_is_new_or_changes_is_looked_up(built, with_helm, regi
     apply(1, "--ignore", "addon-image-not-found")
     assert "addon-image-not-found" not in apply(1)
     assert "has no repository gone" in apply(2, status=1)
+
+    by_values = f"{registry.host}/gone:{{{{ .Values.cloudControllerManager.imageTag }}}}"
+    moved = VERSIONS[1, 35]
+    pods = [workload("Deployment", "manager", by_values)]
+    registry.push_chart("cloud-provider-azure", moved.cloud_provider_chart, pods)
+    writes, env = built.writes(), {"AZKUBE_CHART_REPOSITORY": registry.repository}
+    told = built("upgrade", "demo", "--to", "1.35", "--yes", env=env, status=1).stderr
+    assert f"runs {registry.host}/gone:{moved.cloud_provider_image}" in told
+    assert built.writes() == writes
 
 
 def test_describe_and_a_waiting_apply_tell_what_the_nodes_wait_for(azkube, programs, manifest):

@@ -55,9 +55,9 @@ def workload(kind, name, image, **pod):
 class Registry:
     """It serves TLS under a CA of its own, which `env` makes azkube and helm trust."""
 
-    def __init__(self, port, certificate, key):
+    def __init__(self, port, certificate, key, scheme):
         self.host = f"127.0.0.1:{port}"
-        self.url = f"https://{self.host}"
+        self.url = f"{scheme}://{self.host}"
         self.repository = f"oci://{self.host}/charts"
         self.env = {"SSL_CERT_FILE": str(certificate)}
         self._key = key
@@ -173,7 +173,7 @@ def _write_certificate(certificate, key_file):
 
 
 @contextmanager
-def real_registry(programs, folder, realm=None):
+def real_registry(programs, folder, realm=None, scheme="https"):
     """With a `realm`, it takes only the tokens of `Registry.token`, and sends clients there."""
     certificate, key_file = folder / "registry.crt", folder / "registry.key"
     key = _write_certificate(certificate, key_file)
@@ -184,8 +184,10 @@ def real_registry(programs, folder, realm=None):
         "version": "0.1",
         "log": {"level": "error", "accesslog": {"disabled": True}},
         "storage": {"inmemory": {}},
-        "http": {"addr": f"127.0.0.1:{port}", "secret": "test", "tls": tls},
+        "http": {"addr": f"127.0.0.1:{port}", "secret": "test"},
     }
+    if scheme == "https":
+        settings["http"]["tls"] = tls
     if realm:
         trusted = {"issuer": SERVICE, "rootcertbundle": str(certificate)}
         settings["auth"] = {"token": {"realm": realm, "service": SERVICE, **trusted}}
@@ -198,7 +200,7 @@ def real_registry(programs, folder, realm=None):
         while not _listens(port):
             assert server.poll() is None, log.read_text()
             time.sleep(0.02)
-        yield Registry(port, certificate, key)
+        yield Registry(port, certificate, key, scheme)
     finally:
         server.kill()
         server.wait()

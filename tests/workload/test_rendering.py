@@ -17,6 +17,7 @@ from azkube.workload.rendering import (
 )
 from tests.support.charts import VERSION, chart_server
 from tests.support.kubernetes import write_certificates
+from tests.support.registry import real_registry, workload
 
 
 @pytest.mark.parametrize("helm", ["helm", "helm3"])
@@ -45,3 +46,12 @@ async def test_only_a_clear_no_is_taken_for_one(helm, programs, tmp_path, monkey
         assert (quoting.is_certain, str(quoting).endswith("text (a value)")) == (False, True)
         server.status = 503
         await failure(Unavailable)
+
+
+async def test_a_registry_on_this_machine_needs_no_tls(programs, tmp_path):
+    with real_registry(programs, tmp_path, scheme="http") as registry:
+        registry.push_chart("app", VERSION, [workload("Job", "rendered", "a")])
+        release = Release("app", "default", registry.repository, "app")
+        for renderer in map(Renderer, (programs.helm, programs.helm3)):
+            assert "rendered" in await renderer.render(release, None, is_upgrade=False)
+        assert await renderer.version_of(release) == VERSION

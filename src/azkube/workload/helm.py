@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from azkube.api.errors import TransientError, UserError, as_one
 from azkube.workload.helm_arguments import Release as Release
 from azkube.workload.helm_arguments import install_arguments, problems, uninstall_arguments
+from azkube.workload.registry_names import is_loopback
 
 if TYPE_CHECKING:
     from azkube.workload.client import Workload
@@ -30,6 +31,7 @@ _PASSING = re.compile(
     re.IGNORECASE,
 )
 _MISSING_CRD = "ensure CRDs are installed first"
+_NO_TLS, _PLAIN_HTTP = b"server gave HTTP response to HTTPS client", "--plain-http=true"
 _CRD_PAUSES = (1, 3)
 _GET_HELM = "install Helm 3 or 4 on PATH"
 
@@ -120,6 +122,11 @@ class HelmInstaller:
                     with suppress(ProcessLookupError):
                         helm.kill()
                     await helm.wait()
+        is_local = release is not None and is_loopback(release.repo_url)
+        if is_local and _NO_TLS in complaint and _PLAIN_HTTP not in arguments:
+            # Docker and containerd also let a registry on this machine go without TLS.
+            plain = [arguments[0], _PLAIN_HTTP, *arguments[1:]]
+            return await self._run(what, plain, kubeconfig, release)
         if helm.returncode:
             raise _failure(what, helm.returncode, complaint.decode(errors="replace"))
         return output.decode(errors="replace")
