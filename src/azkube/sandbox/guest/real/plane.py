@@ -6,6 +6,7 @@ import logging
 import shutil
 import socket
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NoReturn
 
 import aiohttp
@@ -22,8 +23,8 @@ from azkube.sandbox.guest.real.processes import Child
 
 _START_SECONDS = 100
 _PORT_TRIES = 3
-# The controller manager makes it, so it shows that all three programs work.
-_SIGN_OF_LIFE = "/api/v1/namespaces/default/serviceaccounts/default"
+# No pod uses it, and the controller manager makes it anew, which shows that all three work.
+_SIGN_OF_LIFE = "/api/v1/namespaces/kube-node-lease/serviceaccounts/default"
 
 
 class PlaneError(BootError):
@@ -91,6 +92,8 @@ class Plane:
         programs = read_programs(self._files)
         for folder in (self._files.clusters, self._folder):
             folder.mkdir(mode=0o700, exist_ok=True)
+        for left_behind in filter(Path.is_socket, list(self._folder.iterdir())):
+            left_behind.unlink()
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         configuration.write_files(self._folder, self._pairs, self._names, port)
@@ -107,13 +110,13 @@ class Plane:
         run("etcd", configuration.ETCD)
         run("kube-apiserver", configuration.api_server(port, service_range))
         await self._await_answer(session, "/readyz")
-        run("kube-controller-manager", configuration.CONTROLLER_MANAGER)
+        async with session.delete(_SIGN_OF_LIFE, raise_for_status=False):
+            run("kube-controller-manager", configuration.CONTROLLER_MANAGER)
         await self._await_answer(session, _SIGN_OF_LIFE)
         for kind, version in (await self.store.load(session)).items():
             stack.callback(asyncio.create_task(self.store.follow(session, kind, version)).cancel)
 
     def _listen(self) -> socket.socket:
-        (self._folder / configuration.EGRESS_SOCKET).unlink(missing_ok=True)
         # The whole path may be longer than a socket's name can be.
         with contextlib.chdir(self._folder):
             return socket.create_server(configuration.EGRESS_SOCKET, family=socket.AF_UNIX)  # type: ignore[arg-type]
