@@ -216,7 +216,9 @@ def test_a_conflict_is_found_where_it_is_mended(rule, place, value, reported):
 
 
 def test_every_rule_of_the_group_has_a_case():
-    assert {page.name for page in pages_in("topology")} <= {case[0] for case in CASES + ELSEWHERE}
+    tried = {case[0] for case in CASES + ELSEWHERE}
+    # This class has other providers' templates, so tests/topology tries what patches result in.
+    assert {page.name for page in pages_in("topology")} - tried == {"invalid-patch-result"}
 
 
 def test_a_topology_is_checked_without_its_class():

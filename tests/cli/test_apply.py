@@ -56,11 +56,12 @@ def test_a_cluster_that_can_get_no_default_add_ons_is_told_so(azkube, manifest):
 
 
 def test_a_refused_kind_causes_no_further_complaint(azkube, shared):
-    template = shared / "upstream/templates/cluster-template-aks-clusterclass.yaml"
+    template = shared / "upstream/templates/cluster-template-clusterclass-rke2.yaml"
     arguments = ["-f", template, "--env-file", shared / "upstream/templates.env", "-o", "json"]
     findings = azkube.run("apply", *arguments, status=1).json()["findings"]
     assert {each["rule"] for each in findings if each["severity"] == "error"} == {
-        "unsupported-kind"
+        "unsupported-kind",
+        "unsupported-field",
     }
 
 

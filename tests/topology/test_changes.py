@@ -1,24 +1,29 @@
 """A cluster made from a class, through its life."""
 
+import asyncio
 import copy
+import json
 
 import pytest
 
+from azkube.manifest.load import Source, load
+from azkube.store.sqlite import SqliteStore
 from tests.support.scenarios import of_type, template_arguments, wait_until
-from tests.support.topologies import one
-from tests.support.yamls import dump, load_all
+from tests.support.topologies import one, patch
+from tests.support.yamls import dump_all, load_all
 
+GALLERY = "ClusterAPI-f72ceb4f-5159-4c26-a0fe-2ea738f0d019"
 GROUP = "topology.cluster.x-k8s.io/deployment-name"
 
 
 def apply(azkube, objects, *extra, status=0):
     arguments = ("apply", "-f", "-", "--yes", "--timeout", "100s", *extra)
-    return azkube(*arguments, input=dump(objects), status=status)
+    return azkube(*arguments, input=dump_all(objects), status=status)
 
 
 def plan(azkube, objects, *extra):
     arguments = ("plan", "-f", "-", "-o", "json", *extra)
-    return azkube(*arguments, input=dump(objects), status=None).json()
+    return azkube(*arguments, input=dump_all(objects), status=None).json()
 
 
 def machines(azkube, group=None):
@@ -58,7 +63,7 @@ def test_a_topology_is_built_edited_rebased_and_deleted(azkube, classy):
 
     # An edit of a template alone reaches the cluster.
     classy.vm["spec"]["template"]["spec"]["osDisk"]["diskSizeGB"] = 64
-    assert {"create"} <= {each["action"] for each in plan(azkube, [classy.vm])["machines"]}
+    assert [each["action"] for each in plan(azkube, [classy.vm])["machines"]] == ["replace"]
 
     # Another class, and another deployment in the place of the first.
     second = copy.deepcopy(one(classy.objects, "ClusterClass"))
@@ -89,6 +94,12 @@ def test_an_upgrade_goes_from_the_control_plane_through_the_deployments_in_order
     held = {"annotations": {"topology.cluster.x-k8s.io/defer-upgrade": ""}}
     classy.deployments.insert(0, {"class": "md-0", "name": "z-first", "replicas": 1})
     classy.deployments.append({"class": "md-0", "name": "held", "replicas": 0, "metadata": held})
+    image = {"computeGallery": {"gallery": GALLERY, "name": "capi-ubun2-2404", "version": "@"}}
+    text = json.dumps(image).replace(
+        "@", "{{ .builtin.machineDeployment.version | trimPrefix `v` }}"
+    )
+    workers = {"machineDeploymentClass": {"names": ["*"]}}
+    classy.blueprint["patches"].append(patch(classy.vm, workers, "add", "image", text=text))
     apply(azkube, classy.objects)
     earlier = len(azkube.writes())
 
@@ -148,13 +159,8 @@ def test_an_external_patch_is_refused_by_name(azkube, classy):
 
 def test_the_controller_needs_no_command(azkube, classy):
     """As under `kubectl apply`: only the Cluster is written, and a manager does the rest."""
-    import asyncio
-
-    from azkube.manifest.load import Source, load
-    from azkube.store.sqlite import SqliteStore
-
     apply(azkube, classy.shared)
-    (document,) = load([Source("cluster.yaml", dump([classy.cluster]))], {}).documents
+    (document,) = load([Source("cluster.yaml", dump_all([classy.cluster]))], {}).documents
     wanted = [each["name"] for each in plan(azkube, [classy.cluster])["machines"]]
 
     async def write():

@@ -11,9 +11,10 @@ from azkube.api import labels
 from azkube.api.cluster import Cluster
 from azkube.api.errors import UserError
 from azkube.api.paths import dig
+from azkube.api.versions import Version
 from azkube.core.merge import laid_over
 from azkube.operations.references import Bodies
-from azkube.operations.state import is_deleting
+from azkube.operations.state import is_deleting, is_paused
 from azkube.runtime.cache import cluster_key
 from azkube.store.protocol import Json, Key
 
@@ -61,7 +62,26 @@ def stage_topologies(clusters: Iterable[Key], wanted: dict[Key, Json]) -> None:
 
 def surplus(clusters: Iterable[Key], wanted: Bodies) -> list[Key]:
     """To take an entry out of a topology is to ask for its deletion, so it needs no `--prune`."""
-    return [key for _, each in expansions(clusters, wanted) for key in each.surplus]
+    active = (key for key in with_topology(clusters, wanted) if not is_paused(wanted[key]))
+    return [key for _, each in expansions(active, wanted) for key in each.surplus]
+
+
+def follows_version(part: Key, path: str, bodies: Bodies) -> bool:
+    """Whether a class's patches make this field of an implied object depend on the version."""
+    cluster = Key("Cluster", *(cluster_key(bodies[part]) or ("", "")))
+    if not with_topology([cluster], bodies):
+        return False
+    later = Cluster.from_json(bodies[cluster]).to_json()
+    now = Version.parse(later["spec"]["topology"]["version"])
+    later["spec"]["topology"]["version"] = f"v{now.major}.{now.minor + 1}.{now.patch + 1}"
+    steps = path.split(".")
+    # Without its stored groups, not even one that defers its upgrade keeps its version.
+    fresh = {key: body for key, body in bodies.items() if key.kind not in _ENTRIES}
+    return any(
+        dig(each.implied[part].obj.to_json(), *steps) != dig(bodies[part], *steps)
+        for _, each in expansions([cluster], fresh | {cluster: later})
+        if part in each.implied
+    )
 
 
 def revised(clusters: Iterable[Key], stored: Bodies, edited: Bodies) -> dict[Key, Json]:

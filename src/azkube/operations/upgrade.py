@@ -24,6 +24,7 @@ from azkube.operations.revision import revise, take_cluster, with_field
 from azkube.operations.session import Session, open_session
 from azkube.operations.state import is_paused
 from azkube.operations.target import Target
+from azkube.operations.topologies import follows_version
 from azkube.operations.versions import Ladder
 from azkube.operations.wishes import Wishes
 from azkube.provider.images import offered_versions, windows_releases
@@ -169,7 +170,8 @@ def _owners(machine: Machine) -> set[Key]:
 def _fixed_images(groups: Bodies, bodies: Bodies) -> Iterator[UserError]:
     named = {key for body in groups.values() for _, key in references(body)}
     for key in sorted(named & bodies.keys()):
-        if (path := _IMAGE_PATHS.get(key.kind)) and dig(bodies[key], *path.split(".")):
+        path = _IMAGE_PATHS.get(key.kind)
+        if path and dig(bodies[key], *path.split(".")) and not follows_version(key, path, bodies):
             yield UserError(
                 f"cannot upgrade the machines of {key}",
                 cause="it names a fixed image, whose Kubernetes would not follow the version",

@@ -68,7 +68,7 @@ class Workshop:
     def copy(self, template: Patched, name: str, marks: dict[str, str]) -> Implied:
         """A template of the cluster's own. Its name stays: machines follow what it says."""
         metadata = {"labels": marks, "annotations": _cloned_from(template)}
-        spec = {"template": {"spec": {}} | template.template}
+        spec = {"template": {"spec": {}, **template.template}}
         return self.make(template.key.kind, name, metadata, spec, template.trace)
 
     def instance(
