@@ -3,6 +3,7 @@
 import pytest
 
 from tests.check.test_machines_in_clusters import POOL, VM, WINDOWS, edited
+from tests.support.azkube import Azkube
 from tests.support.checking import findings
 from tests.support.machine_rules import said
 from tests.support.yamls import dump_all
@@ -78,11 +79,12 @@ def test_mistakes_in_ignition_are_found_offline(edits, expected):
     assert [(each.rule, each.severity) for each in found] == expected
 
 
-def test_what_cannot_be_translated_fails_an_offline_check(azkube):
+def test_what_cannot_be_translated_fails_an_offline_check(tmp_path):
+    azkube = Azkube(tmp_path)
     edits = FLATCAR | IGNITION | NAMED | additional("{etcd: {name: a}, sistemd: 1}", strict=True)
     text = dump_all(edited("base-vm", edits))
 
     found = azkube.run("check", "--offline", "-f", "-", "-o", "json", input=text, status=1).json()
 
-    causes = [each["cause"] for each in found["findings"] if each["rule"] == "unsupported-field"]
+    causes = [each["cause"] for each in found["findings"] if each["rule"] == "invalid-ignition"]
     assert sorted(cause.partition(":")[0] for cause in causes) == ["etcd", "sistemd"]

@@ -12,8 +12,10 @@ _MOST_ALIASES = 8
 
 def hosts_entry(commands: str, host: str) -> str | None:
     """The address, other than its own, that a machine's commands give a name in /etc/hosts."""
-    entry = rf"(?<![\d.])(?!127\.)(\d+(?:\.\d+){{3}})\s+{re.escape(host)}(?![\w.-]).*/etc/hosts"
-    found = re.search(entry, commands, re.IGNORECASE)
+    entry = rf"(?<![\d.])(?!127\.)(\d+(?:\.\d+){{3}})\s+{re.escape(host)}(?![\w.-])"
+    # PowerShell names the file before the entry.
+    lines = [line for line in commands.splitlines() if re.search(r"[/\\]etc[/\\]+hosts", line)]
+    found = re.search(entry, "\n".join(lines), re.IGNORECASE)
     return found[1] if found else None
 
 

@@ -7,6 +7,21 @@ from azkube.check.rules.capi.subjects import Kubeadm, kubeadm_configs
 from azkube.check.world import World
 
 
+@rule("invalid-ignition", on=kubeadm_configs)
+def invalid_ignition(config: Kubeadm, world: World) -> Iterator[Fault]:
+    """A configuration cannot be written as Ignition 3.
+
+    Its `additionalConfig` is no valid Container Linux Config or has a part with no equal in
+    version 3, or a file, disk, mount or user is one that Ignition would fail on. A machine whose
+    Ignition fails does not boot at all.
+    """
+    if config.spec.format == "ignition":
+        from azkube.core.bootstrap.ignition.refusals import refusals  # Few manifests need it.
+
+        for path, cause, fix in refusals(config.spec.to_json()):
+            yield Fault(config.at / path, cause, fix)
+
+
 @rule("unknown-ignition-key", on=kubeadm_configs, severity="warning")
 def unknown_ignition_key(config: Kubeadm, world: World) -> Iterator[Fault]:
     """Ignition's `additionalConfig` has a key that a Container Linux Config does not have.

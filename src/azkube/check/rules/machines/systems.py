@@ -31,7 +31,8 @@ def windows_image_annotation(spec: VmSpec, world: World) -> Iterator[Fault]:
     if not spec.is_windows or spec.vm.image:
         return
     seen: set[tuple[str, str]] = set()
-    for use in spec.uses or [None]:
+    uses: list[Use | None] = [*spec.uses] or [None]
+    for use in uses:
         found = spec.annotations(use)
         values = {key: value for key, (value, _) in found.items()}
         for key, cause, fix in windows.annotation_problems(values):
