@@ -102,6 +102,9 @@ class Credential:
             return aio.AzureCliCredential(subscription=identity.subscription, process_timeout=30)
         options: dict[str, Any] = {"transport": self._connections.transport(), "retry_total": 0}
         if isinstance(identity, ManagedIdentity):
+            if identity.resource_id:
+                named = {"resource_id": identity.resource_id}
+                return aio.ManagedIdentityCredential(identity_config=named, **options)
             return aio.ManagedIdentityCredential(client_id=identity.client_id, **options)
         if isinstance(identity, CredentialFile):
             identity = _certificate_in(identity.path)
@@ -127,7 +130,7 @@ class Credential:
         if isinstance(identity, ManagedIdentity):
             kind = NoCredential if isinstance(error, _NO_METADATA) else SignInError
             return kind(
-                f"the managed identity {identity.client_id} gave no token: "
+                f"the managed identity {identity.client_id or identity.resource_id} gave no token: "
                 f"{said or 'the metadata service did not answer'}",
                 fix="run on an Azure machine that has this identity, or use another kind",
                 transient=busy or status in (404, 410),

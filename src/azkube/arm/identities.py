@@ -40,6 +40,8 @@ class ManagedIdentity:
     """A user-assigned identity of this machine: the only kind that asks the metadata service."""
 
     client_id: str
+    resource_id: str = ""
+    """Names the identity where there is no client id."""
 
 
 @dataclass(frozen=True)

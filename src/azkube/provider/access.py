@@ -186,7 +186,8 @@ class AzureAccess:
             return _credential_file(identity, cloud)
         if spec.type == "UserAssignedMSI":
             if not self._personal_fallback or self._is_hosted_in_azure():
-                return identities.ManagedIdentity(spec.client_id)
+                by_id = "" if spec.client_id else spec.resource_id.removeprefix("azure://")
+                return identities.ManagedIdentity(spec.client_id, by_id)
             return self._fall_back(identity, subscription, "this machine is not in Azure")
         token_file = identities.federated_token_file(self._env)
         if token_file and all(ids):

@@ -12,6 +12,7 @@ from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.machine import AzureMachine
 from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.api.base import Json
+from azkube.api.defaults.azure_cluster import is_derived
 from azkube.api.refusal import Refusal
 from azkube.arm.ledger import Ledger
 
@@ -61,6 +62,7 @@ def cluster_edits(old: AzureCluster, new: AzureCluster) -> list[Refusal]:
     if network.control_plane_outbound_lb:
         paths = tuple(f"networkSpec.controlPlaneOutboundLB.{path}" for path in _OUTBOUND)
         found += fixed_changes(before, after, "spec", paths, fix)
+    found += _outbound_edits(old, new)
     zones = [each.spec.network_spec.private_dns_zone or "System" for each in (old, new)]
     if old.spec.is_private and zones[0] != zones[1]:
         cause = f"it cannot change from {zones[0]} to {zones[1]} once the cluster exists"
@@ -73,6 +75,28 @@ def cluster_edits(old: AzureCluster, new: AzureCluster) -> list[Refusal]:
             at = f"spec.networkSpec.subnets[{index}]"
             found += fixed_changes(was.to_json(), subnet.to_json(), at, paths, fix)
     return found
+
+
+def _outbound_edits(old: AzureCluster, new: AzureCluster) -> Iterator[Refusal]:
+    """Others may admit the cluster by its outbound address, so a listed one never replaces it."""
+    before, after = old.spec.network_spec, new.spec.network_spec
+    for key, was, now in (
+        ("nodeOutboundLB", before.node_outbound_lb, after.node_outbound_lb),
+        (
+            "controlPlaneOutboundLB",
+            before.control_plane_outbound_lb,
+            after.control_plane_outbound_lb,
+        ),
+    ):
+        pairs = zip(was.frontend_ips, now.frontend_ips, strict=False) if was and now else ()
+        for index, (earlier, later) in enumerate(pairs):
+            if not is_derived(later):
+                at, paths = (
+                    f"spec.networkSpec.{key}.frontendIPs[{index}]",
+                    ("name", "publicIP.name"),
+                )
+                fix = "write the old value, or remove the frontend from the list"
+                yield from fixed_changes(earlier.to_json(), later.to_json(), at, paths, fix)
 
 
 def _bastion_edits(old: AzureCluster, new: AzureCluster, ledger: Ledger) -> Iterator[Refusal]:

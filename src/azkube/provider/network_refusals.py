@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.network import LoadBalancer, Subnet
+from azkube.api.common import ObjectReference
 from azkube.api.defaults.azure_cluster import BASTION_RANGE
+from azkube.api.kinds import INFRASTRUCTURE
 from azkube.api.refusal import Refusal
 from azkube.provider.desired.identities import identity_id
 
@@ -14,8 +16,7 @@ _BASTION_SUBNET = "spec.bastionSpec.azureBastion.subnet"
 
 def cluster_refusals(obj: AzureCluster) -> Iterator[Refusal]:
     spec, network = obj.spec, obj.spec.network_spec
-    if spec.identity_ref and spec.identity_ref.kind not in (None, "AzureClusterIdentity"):
-        yield Refusal("spec.identityRef.kind", "it must be AzureClusterIdentity", "correct it")
+    yield from identity_reference(spec.identity_ref)
     yield from _api_balancer(obj)
     yield from _private_settings(obj)
     for key, outbound in (
@@ -24,11 +25,24 @@ def cluster_refusals(obj: AzureCluster) -> Iterator[Refusal]:
     ):
         if outbound:
             yield from _balancer(outbound, f"{_NETWORK}.{key}", spec.resource_group, ("Public",))
+            yield from _outbound_frontends(outbound, f"{_NETWORK}.{key}")
     vnet = network.vnet
     yield from _id(vnet.id, f"{_NETWORK}.vnet", vnet.resource_group, vnet.name)
     for index, subnet in enumerate(network.subnets):
         yield from _subnet(obj, subnet, f"{_NETWORK}.subnets[{index}]")
     yield from _bastion(obj)
+
+
+def identity_reference(reference: ObjectReference | None) -> Iterator[Refusal]:
+    written = reference.to_json() if reference else {}
+    if written.get("kind") not in (None, "AzureClusterIdentity"):
+        yield Refusal("spec.identityRef.kind", "it must be AzureClusterIdentity", "correct it")
+    if written.get("apiVersion") and not written["apiVersion"].startswith(f"{INFRASTRUCTURE}/"):
+        cause = f"an AzureClusterIdentity is of the group {INFRASTRUCTURE}"
+        yield Refusal("spec.identityRef.apiVersion", cause, "correct it")
+    for key in ("fieldPath", "resourceVersion", "uid"):
+        if written.get(key):
+            yield _remove(f"spec.identityRef.{key}", "an identity is found by its name alone")
 
 
 def _private_settings(obj: AzureCluster) -> Iterator[Refusal]:
@@ -84,6 +98,16 @@ def _api_frontends(balancer: LoadBalancer, at: str) -> Iterator[Refusal]:
             return
     if public < most_public:
         yield Refusal(f"{at}.frontendIPs", rule, fix)
+
+
+def _outbound_frontends(balancer: LoadBalancer, at: str) -> Iterator[Refusal]:
+    for index, frontend in enumerate(balancer.frontend_ips):
+        path = f"{at}.frontendIPs[{index}]"
+        if frontend.private_ip:
+            yield _remove(f"{path}.privateIP", "an outbound load balancer has only public IPs")
+        if index >= (balancer.frontend_ips_count or 0):
+            cause = f"frontendIPsCount is only {balancer.frontend_ips_count}"
+            yield Refusal(path, cause, "remove it, or raise the count")
 
 
 def _balancer(

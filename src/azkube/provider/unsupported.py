@@ -45,7 +45,7 @@ def refused_fields(obj: Object) -> list[Refusal]:
             found = [*_machine(obj.spec, "spec")]
         case AzureMachineTemplate():
             spec, at = obj.spec.template.spec, "spec.template.spec"
-            found = [*_machine(spec, at), *_template(spec, at)]
+            found = [*{r.path: r for r in (*_machine(spec, at), *_template(spec, at))}.values()]
         case AzureMachinePool():
             found = [*_pool(obj)]
         case AzureManagedMachinePool():
@@ -142,6 +142,8 @@ def _template(spec: AzureMachineSpec, at: str) -> Iterator[Refusal]:
         yield _remove(f"{at}.providerID", cause)
     if spec.system_assigned_identity_role.name:
         yield _remove(f"{at}.systemAssignedIdentityRole.name", cause)
+    if spec.role_assignment_name:
+        yield _remove(f"{at}.roleAssignmentName", cause)
 
 
 def _bad_names(value: Any, at: str) -> Iterator[Refusal]:

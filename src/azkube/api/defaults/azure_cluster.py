@@ -1,7 +1,19 @@
 """Defaults of AzureCluster. The names are CAPZ's, so that each can adopt the other's clusters."""
 
-from azkube.api.azure.cluster import AzureBastion, AzureCluster
-from azkube.api.azure.network import FrontendIp, LoadBalancer, NetworkSpec, PublicIp, Subnet
+import re
+
+from azkube.api.azure.cluster import AzureBastion, AzureCluster, AzureClusterSpec
+from azkube.api.azure.network import (
+    FrontendIp,
+    LoadBalancer,
+    NatGateway,
+    NetworkSpec,
+    PublicIp,
+    RouteTable,
+    SecurityGroup,
+    Subnet,
+    Vnet,
+)
 
 MAX_OUTBOUND_IPS = 16
 BASTION_RANGE = "10.255.255.224/27"
@@ -20,6 +32,7 @@ def azure_cluster(obj: AzureCluster) -> None:
     endpoint = spec.control_plane_endpoint
     endpoint.host, endpoint.port = endpoint.host or None, endpoint.port or None
 
+    _names_from_ids(spec)
     vnet = network.vnet
     vnet.name = vnet.name or f"{name}-vnet"
     vnet.resource_group = vnet.resource_group or spec.resource_group
@@ -34,6 +47,22 @@ def azure_cluster(obj: AzureCluster) -> None:
         network.api_server_lb = network.api_server_lb or LoadBalancer()
         _api_balancer(name, network.api_server_lb)
     _outbound_balancers(name, network)
+
+
+def _names_from_ids(spec: AzureClusterSpec) -> None:
+    """A part that has only an id is the resource of that id."""
+    network, bastion = spec.network_spec, spec.bastion_spec.azure_bastion
+    parts: list[Vnet | LoadBalancer | Subnet | SecurityGroup | RouteTable | NatGateway | None] = [
+        network.vnet,
+        *(network.api_server_lb, network.node_outbound_lb, network.control_plane_outbound_lb),
+    ]
+    for subnet in (*network.subnets, *([bastion.subnet] if bastion else [])):
+        parts += (subnet, subnet.security_group, subnet.route_table, subnet.nat_gateway)
+    for each in filter(None, parts):
+        each.name = each.name or each.id.rpartition("/")[2]
+    group = re.search("/resourceGroups/([^/]+)/", network.vnet.id, re.IGNORECASE)
+    if group and group[1].lower() != spec.resource_group.lower():
+        network.vnet.resource_group = network.vnet.resource_group or group[1]
 
 
 def _subnets(name: str, network: NetworkSpec, control_plane_enabled: bool) -> None:
@@ -91,6 +120,9 @@ def _bastion(name: str, bastion: AzureBastion) -> None:
     bastion.public_ip.name = bastion.public_ip.name or f"{name}-azure-bastion-pip"
     bastion.subnet.name = bastion.subnet.name or "AzureBastionSubnet"
     bastion.subnet.cidr_blocks = bastion.subnet.cidr_blocks or [BASTION_RANGE]
+    # A bastion's subnet needs no security group, and a template cannot name one.
+    if (group := bastion.subnet.security_group).security_rules or group.tags:
+        group.name = group.name or f"{name}-azure-bastion-nsg"
     _gateway_address(bastion.subnet)
     _locations(bastion.subnet)
 
@@ -135,9 +167,10 @@ def _outbound_balancers(name: str, network: NetworkSpec) -> None:
 
 def _outbound(balancer: LoadBalancer, pool_prefix: str, address: str) -> None:
     balancer.backend_pool.name = balancer.backend_pool.name or f"{pool_prefix}-outboundBackendPool"
+    own = {i: each for i, each in enumerate(balancer.frontend_ips) if not is_derived(each)}
     if balancer.frontend_ips_count is None:
-        balancer.frontend_ips_count = 1
-    # The count alone decides the frontends. One that is too large stays as written, to be refused.
+        balancer.frontend_ips_count = max(own, default=0) + 1
+    # A count that is too large stays as written, to be refused, as do frontends beyond the count.
     total = min(balancer.frontend_ips_count, MAX_OUTBOUND_IPS)
     indexes = [""] if total == 1 else [f"-{number + 1}" for number in range(total)]
     balancer.frontend_ips = [
@@ -146,3 +179,20 @@ def _outbound(balancer: LoadBalancer, pool_prefix: str, address: str) -> None:
         )
         for index in indexes
     ]
+    for number, frontend in own.items():
+        if number >= total:
+            balancer.frontend_ips.append(frontend)
+            continue
+        frontend.public_ip = frontend.public_ip or PublicIp()
+        frontend.public_ip.name = frontend.public_ip.name or address + indexes[number]
+        balancer.frontend_ips[number] = frontend
+
+
+def is_derived(frontend: FrontendIp) -> bool:
+    """Whether an outbound frontend says no more than what a count gives, and so follows it."""
+    address = frontend.public_ip or PublicIp()
+    return bool(
+        re.search(r"-frontEnd(-\d+)?$", frontend.name)
+        and re.fullmatch(r"pip-.+-(node|controlplane)-outbound(-\d+)?", address.name)
+        and not (address.dns_name or address.ip_tags or frontend.private_ip)
+    )

@@ -32,7 +32,6 @@ def azure_machine(obj: AzureMachine) -> None:
 
 def azure_machine_template(obj: AzureMachineTemplate) -> None:
     _vm(obj.spec.template.spec)
-    _role(obj.spec.template.spec)
 
 
 def azure_machine_pool(obj: "AzureMachinePool") -> None:

@@ -9,6 +9,7 @@ from azkube.api.refusal import Refusal
 from azkube.arm.ledger import Ledger
 from azkube.provider.aks.patches import patch_refusals
 from azkube.provider.edits import fixed_changes
+from azkube.provider.network_refusals import identity_reference
 
 # These say which resources are meant, so Azure would take a change for another cluster.
 _PLACE = (
@@ -19,8 +20,7 @@ _PLACE = (
 
 def plane_fields(plane: AzureManagedControlPlane) -> Iterator[Refusal]:
     spec = plane.spec
-    if spec.identity_ref.kind not in (None, "AzureClusterIdentity"):
-        yield Refusal("spec.identityRef.kind", "it must be AzureClusterIdentity", "correct it")
+    yield from identity_reference(spec.identity_ref)
     yield from patch_refusals(CLUSTER_PATCHES, spec.aso_managed_cluster_patches)
     if spec.aad_profile and not spec.aad_profile.managed:
         cause = "AKS has withdrawn the legacy Entra ID integration"
