@@ -12,7 +12,7 @@ from azkube.provider.desired.identities import identity_references, system_role
 from azkube.provider.desired.interfaces import interface_ids, machine_address_id, networking
 from azkube.provider.desired.machine_scope import MachineFacts, MachineScope
 from azkube.provider.desired.scope import KUBERNETES_TAG_PREFIX, Scope
-from azkube.provider.desired.vm import disk_name, vm_body, vm_fields
+from azkube.provider.desired.vm import disk_name, vm_body, vm_fields, wants_ultra_disks
 
 _AWAIT_BOOTSTRAP = (
     "tries=0; until [ -f /run/cluster-api/bootstrap-success.complete ]; do "
@@ -64,8 +64,9 @@ def _availability_set(scope: MachineScope, facts: MachineFacts) -> list[Resource
     if scope.role == "control-plane":
         family = scope.role
     placed = scope.zone or spec.virtual_machine_scale_set_id or cluster.spec.extended_location
-    # Azure puts neither a spot machine nor one on reserved capacity in an availability set.
+    # An availability set takes no spot machine, none on reserved capacity and no ultra disk.
     unfit = spec.spot_vm_options is not None or spec.capacity_reservation_group_id
+    unfit = unfit or wants_ultra_disks(spec)
     if facts.availability_set_domains is None or not family or placed or unfit:
         return []
     name = f"{cluster.name}_{family}-as"

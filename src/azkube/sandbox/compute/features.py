@@ -7,6 +7,7 @@ from azkube.sandbox.arm.types import Write
 from azkube.sandbox.catalog.images import Image
 from azkube.sandbox.catalog.sizes import Size
 from azkube.sandbox.compute.base import not_allowed
+from azkube.sandbox.compute.combinations import check_combinations
 
 _MIB = 1024**2
 # For each placement of an ephemeral disk: the capability that gives its room, and that unit.
@@ -33,7 +34,11 @@ def check_image(write: Write, size: Size, image: Image) -> None:
             f"'{image.architecture}' was given."
         )
     security = write.properties.get("securityProfile", {})
-    if image.generation == "V1" and "uefiSettings" in security:
+    if "securityType" in security and "/microsoft.compute/images/" in image.name.lower():
+        raise _bad_request(
+            f"Use of {security['securityType']} setting is not supported for the provided image."
+        )
+    if image.generation == "V1" and security.keys() & {"uefiSettings", "securityType"}:
         raise _bad_request(
             "UEFI settings are not supported for VMs and VM Scale Sets using Generation 1 Image."
         )
@@ -66,6 +71,7 @@ def check_features(write: Write, size: Size) -> None:
         _check_disk_type(dig(disk, "managedDisk.storageAccountType", ""), size, bool(ultra))
     if "diffDiskSettings" in storage["osDisk"]:
         _check_ephemeral(storage["osDisk"], size)
+    check_combinations(write)
 
 
 def check_host_encryption(cloud: Cloud, write: Write) -> None:

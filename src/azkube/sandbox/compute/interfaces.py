@@ -37,6 +37,14 @@ def check_interfaces(cloud: Cloud, write: Write, size: Size) -> None:
         )
     for entry in entries:
         _check_interface(cloud, write, size, entry.get("id", ""))
+    networks = {
+        dig(configuration, "properties.subnet.id", "").lower().partition("/subnets/")[0]
+        for _, interface in _attached(cloud, write.body)
+        for configuration in interface.properties.get("ipConfigurations", ())
+    }
+    if len(networks) > 1:
+        message = f"The network interfaces of {write.id.name} are not in one virtual network."
+        raise ArmError(400, "SubnetsNotInSameVnet", message)
 
 
 def check_not_reserved(interface: Record) -> None:
@@ -81,7 +89,9 @@ def _check_interface(cloud: Cloud, write: Write, size: Size, id: str) -> None:
     interface = cloud.state.get(id)
     if interface is None or interface.id.type != "Microsoft.Network/networkInterfaces":
         raise ArmError(404, "NotFound", f"Resource {id} not found.")
-    if interface.location != write.location or interface.provisioning_state == "Deleting":
+    edges = (dig(body, "extendedLocation.name", "") for body in (interface.body, write.body))
+    is_elsewhere = interface.location != write.location or not same(*edges)
+    if is_elsewhere or interface.provisioning_state == "Deleting":
         raise ArmError(
             400,
             "InvalidResourceReference",

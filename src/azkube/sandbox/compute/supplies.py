@@ -98,9 +98,16 @@ def check_supplies(cloud: Cloud, write: Write, disks: list[Json]) -> None:
                 message = f"DiskEncryptionSet '{id}' was not found."
                 raise ArmError(400, "BadRequest", message)
     id = dig(write.properties, "capacityReservation.capacityReservationGroup.id")
-    if id and not _find(cloud, id, CapacityReservationGroups.name, write.location):
+    if not id:
+        return
+    group = _find(cloud, id, CapacityReservationGroups.name, write.location)
+    if group is None:
         message = f"The Capacity Reservation Group '{id}' cannot be found."
         raise ArmError(404, "NotFound", message, target="capacityReservation")
+    reserved, zones = group.body.get("zones") or [], write.body.get("zones") or []
+    if bool(reserved) != bool(zones) or not set(zones) <= set(reserved):
+        message = f"The zones {zones} are not those of the Capacity Reservation Group '{id}'."
+        raise ArmError(409, "OperationNotAllowed", message, target="capacityReservation")
 
 
 def _managed_image(cloud: Cloud, id: str, location: str) -> Image:

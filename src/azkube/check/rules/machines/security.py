@@ -14,7 +14,7 @@ def security_profile_conflict(spec: VmSpec, world: World) -> Iterator[Fault]:
     A confidential machine has `securityType: ConfidentialVM`, a vTPM, and a
     `securityEncryptionType` on its OS disk. `DiskWithVMGuestState` also needs secure boot and no
     encryption at host, and is the only one to take an encryption set. On any other machine,
-    secure boot and a vTPM need `securityType: TrustedLaunch`.
+    secure boot and a vTPM need `securityType: TrustedLaunch`. Neither type boots a managed image.
     """
     profile, at = spec.vm.security_profile, spec.at / "securityProfile"
     disk = spec.vm.os_disk.managed_disk.security_profile
@@ -24,6 +24,10 @@ def security_profile_conflict(spec: VmSpec, world: World) -> Iterator[Fault]:
     if disk and disk.disk_encryption_set and encryption != "DiskWithVMGuestState":
         cause = "it needs securityEncryptionType DiskWithVMGuestState"
         yield Fault(disk_at / "diskEncryptionSet", cause, "set that, or remove the encryption set")
+    image = spec.vm.image.id if spec.vm.image else None
+    if profile.security_type and "/providers/microsoft.compute/images/" in (image or "").lower():
+        cause = f"it is a managed image, and {profile.security_type} needs one from a gallery"
+        yield Fault(spec.at / "image.id", cause, "publish it in a compute gallery, and name that")
     if encryption:
         yield from _confidential(spec, encryption)
     elif profile.security_type == "ConfidentialVM":

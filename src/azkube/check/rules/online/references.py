@@ -6,9 +6,10 @@ from typing import Any
 
 from azkube.arm.ids import ResourceId
 from azkube.check.machine_specs import VmSpec
+from azkube.check.names import resource_id
 from azkube.check.online import online_rule
 from azkube.check.rule import At, Fault
-from azkube.check.sites import Site, fleets, location_of, parsed
+from azkube.check.sites import Fleet, Site, fleets, location_of, parsed
 
 _IDENTITY = "Microsoft.ManagedIdentity/userAssignedIdentities"
 _UPSTREAMS_GROUP = "capz-ci"
@@ -78,6 +79,27 @@ async def missing_resource(reference: Reference) -> AsyncIterator[Fault]:
     if where != site.location and await site.sizes():
         cause = f"the {reference.noun} {reference.id.name} is in {where}, not in {site.location}"
         yield Fault(reference.at, cause, f"name one in {site.location}")
+
+
+@online_rule("reservation-in-other-zone", on=fleets)
+async def reservation_in_other_zone(fleet: Fleet) -> AsyncIterator[Fault]:
+    """Machines are not in a zone of their capacity reservation group.
+
+    A group with zones serves only machines in one of them, and a group with none only machines in
+    no zone.
+    """
+    machine = fleet.spec.machine if fleet.spec else None
+    id = resource_id(machine.capacity_reservation_group_id or "") if machine else None
+    if fleet.spec is None or id is None or not (group := await fleet.site.inquiry.get(id)):
+        return
+    reserved, used = group.get("zones") or [], [zone for zone, _ in await fleet.used_zones()]
+    if set(used) - set(reserved) or (reserved and not used and fleet.count > fleet.built):
+        has, uses = (f"zone {', '.join(each)}" if each else "no zone" for each in (reserved, used))
+        yield Fault(
+            fleet.spec.at / "capacityReservationGroupID",
+            f"the group {id.name} is in {has}, and the machines are in {uses}",
+            f"put the machines in {has} with failureDomain, or name another group",
+        )
 
 
 def _supplies(spec: VmSpec) -> Iterator[tuple[str | None, At, str, str]]:
