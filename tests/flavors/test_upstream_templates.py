@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from tests.support.scenarios import OWN_GROUP, is_ready, template_arguments
+from azkube.manifest.dump import dump
+from azkube.manifest.flavors.networks import cni_installer
+from tests.flavors.manual import UNREAD, listed_fields
+from tests.support.scenarios import OWN_GROUP, is_ready, kubectl, template_arguments
 from tests.support.schemas import put_problems
 from tests.support.shared import shared
 from tests.support.topologies import class_with_a_cloud_credential
@@ -24,6 +27,51 @@ class Case:
     """Makes what the template expects to exist. It may return more arguments for `apply`."""
     inspect: Callable | None = None
     """Given the program and each PUT as (path, body), asserts what is special to the template."""
+    afterwards: Callable | None = None
+    """What the template leaves its user to do before the cluster can be Ready."""
+
+
+def install_azure_cni(azkube, programs):
+    assert [is_ready(cluster) for cluster in azkube.items("clusters")] == [False]
+    kubectl(
+        azkube, programs, "create", "--validate=false", "-f", "-", input=dump([cni_installer()])
+    )
+
+
+def has_addresses_for_pods(azkube, puts):
+    nics = [body["properties"] for path, body in puts if "/networkInterfaces/" in path]
+    assert [len(nic["ipConfigurations"]) for nic in nics] == [110, 110]
+
+
+def stands_in_the_edge_zone(azkube, puts):
+    kinds = ("virtualMachines", "networkInterfaces", "virtualNetworks", "loadBalancers")
+    bodies = [body for path, body in puts if path.split("/")[-2] in kinds]
+    assert {body["extendedLocation"]["name"] for body in bodies} == {"losangeles"}
+
+
+def has_ephemeral_disks(azkube, puts):
+    vms = [body["properties"] for path, body in puts if "/virtualMachines/" in path]
+    places = [vm["storageProfile"]["osDisk"]["diffDiskSettings"] for vm in vms]
+    assert places == [{"option": "Local"}] * 2
+
+
+def has_three_windows(azkube, puts):
+    assert sum("/maintenanceConfigurations/" in path for path, _ in puts) == 3
+
+
+def fills_in(*kinds):
+    """Asserts that objects of these kinds have each field that the manual says azkube writes."""
+
+    def inspect(azkube, puts):
+        written = [entry for entry, verdict in listed_fields().items() if verdict == UNREAD]
+        for kind in kinds:
+            paths = [path for listed, path in written if listed.removesuffix("Template") == kind]
+            specs = [each["spec"] for each in azkube.items(kind)]
+            assert paths
+            assert specs
+            assert [path for path in paths for spec in specs if not spec.get(path)] == []
+
+    return inspect
 
 
 def has_an_internal_twin(azkube, puts):
@@ -40,14 +88,15 @@ def has_both_families(azkube, puts):
         assert [":" in address for address in own] == [False, True]
 
 
+PARTS = ("Cluster", "ControlPlane", "MachinePool")
 CASES = {
     "default": Case(),
     "aad": Case(),
-    "azure-cni-v1": Case(),
-    "edgezone": Case({"AZURE_LOCATION": "westus"}),
-    "ephemeral": Case(),
-    "machinepool": Case(),
-    "nvidia-gpu": Case(),
+    "azure-cni-v1": Case(inspect=has_addresses_for_pods, afterwards=install_azure_cni),
+    "edgezone": Case({"AZURE_LOCATION": "westus"}, inspect=stands_in_the_edge_zone),
+    "ephemeral": Case(inspect=has_ephemeral_disks),
+    "machinepool": Case(inspect=fills_in("AzureMachinePool", "AzureMachinePoolMachine")),
+    "nvidia-gpu": Case({"AZURE_NODE_MACHINE_TYPE": "Standard_NC6s_v3"}),
     # Networks.
     "private": Case(),
     "apiserver-ilb": Case(inspect=has_an_internal_twin),
@@ -61,9 +110,9 @@ CASES = {
     "flatcar": Case(),
     "flatcar-sysext": Case(),
     # AKS.
-    "aks": Case(),
-    "aks-aso": Case(),
-    "aks-aso-maintenance": Case(),
+    "aks": Case(inspect=fills_in(*(f"AzureManaged{each}" for each in PARTS))),
+    "aks-aso": Case(inspect=fills_in(*(f"AzureASOManaged{each}" for each in PARTS))),
+    "aks-aso-maintenance": Case(inspect=has_three_windows),
     # Classes.
     "topology": Case(prepare=class_with_a_cloud_credential, its_class="clusterclass"),
     "aks-topology": Case(its_class="aks-clusterclass"),
@@ -77,6 +126,15 @@ def changes(azkube):
     return [call for call in azkube.writes() if not call["path"].lower().endswith("credential")]
 
 
+def schema_problems(name, puts):
+    problems = [problem for put in puts for problem in put_problems(*put)]
+    if "aso" not in name:
+        return problems
+    # An embedded object chooses its own API version, and there is one schema of each type.
+    unjudged = ("api-version is", "maintenanceConfigurations: there is no schema")
+    return [each for each in problems if not any(text in each for text in unjudged)]
+
+
 def test_every_template_has_a_case():
     files = shared("upstream", "templates").glob("cluster-template*.yaml")
     names = {re.sub("^cluster-template-?", "", file.stem) or "default" for file in files}
@@ -86,7 +144,7 @@ def test_every_template_has_a_case():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_template_becomes_ready_writes_nothing_again_and_deletes_cleanly(azkube, name):
+def test_a_template_becomes_ready_writes_nothing_again_and_deletes_cleanly(azkube, programs, name):
     case = CASES[name]
     variables = FEWEST | case.variables
     apply = ["apply", *template_arguments(name != "default" and name), "--yes", "--timeout", "120s"]
@@ -98,14 +156,17 @@ def test_a_template_becomes_ready_writes_nothing_again_and_deletes_cleanly(azkub
         there_before, prepared = azkube.resources(), len(writes())
 
         azkube(*apply, env=variables)
+        written = changes(azkube)
+        if case.afterwards:
+            case.afterwards(azkube, programs)
+            azkube(*apply, env=variables)
         assert [is_ready(cluster) for cluster in azkube.items("clusters")] == [True]
         puts = [write[1:] for write in writes()[prepared:] if write[0] == "PUT"]
         assert puts
-        assert [problem for put in puts for problem in put_problems(*put)] == []
+        assert schema_problems(name, puts) == []
         if case.inspect:
             case.inspect(azkube, [(path, body) for path, _, body in puts])
 
-        written = changes(azkube)
         azkube(*apply, env=variables)
         assert changes(azkube) == written
 

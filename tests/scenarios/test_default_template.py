@@ -25,14 +25,6 @@ def test_each_machine_is_matched_to_its_node_and_workers_take_pods(built, progra
     assert not by_name
 
 
-def test_the_same_command_again_writes_nothing(built):
-    before = built.writes()
-
-    apply_template(built)
-
-    assert built.writes() == before
-
-
 def test_the_control_planes_identity_is_contributor_on_its_group_and_no_more(built):
     (identity,) = of_type(built, "userAssignedIdentities")
     (assignment,) = [built.arm.get(id) for id in of_type(built, "roleAssignments")]

@@ -109,13 +109,15 @@ def azure_cni(draft: Draft) -> None:
         vm["networkInterfaces"] = [{"privateIPConfigs": _PODS_PER_NODE + 1}]
     for registration in draft.registrations:
         registration["kubeletExtraArgs"] += arguments({"max-pods": str(_PODS_PER_NODE)})
-    name = draft.add("v1", "ConfigMap", "azure-cni", data={"azure-cni.yaml": dump([_installer()])})
+    name = draft.add(
+        "v1", "ConfigMap", "azure-cni", data={"azure-cni.yaml": dump([cni_installer()])}
+    )
     resources = [{"kind": "ConfigMap", "name": name}]
     spec = {"clusterSelector": draft.selector(), "strategy": "Reconcile", "resources": resources}
     draft.add("addons.cluster.x-k8s.io/v1beta2", "ClusterResourceSet", "azure-cni", spec=spec)
 
 
-def _installer() -> Json:
+def cni_installer() -> Json:
     """Copies Azure CNI's plugins and configuration out of Microsoft's image onto each node."""
     folders = {"plugins": "/opt/cni/bin", "configuration": "/etc/cni/net.d"}
     files = {name: f"/opt/cni/bin/{name}" for name in ("azure-vnet", "azure-vnet-ipam")}
