@@ -5,6 +5,7 @@ They share one cluster, and each leaves it as it was found.
 
 import asyncio
 import json
+import socket
 
 import aiohttp
 import pytest
@@ -193,3 +194,37 @@ async def test_a_security_rule_keeps_callers_out(kube):
                 await fresh.get(f"https://{HOST}:6443/readyz", ssl=kube.tls)
     finally:
         rules.pop()
+
+
+async def test_the_api_server_dials_no_address_that_a_node_merely_claims(kube):
+    with socket.create_server(("127.0.0.1", 0)) as outsider:
+        outsider.setblocking(False)
+        status = {
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": outsider.getsockname()[1]}},
+        }
+        named = {"metadata": {"name": "outsider"}}
+        await kube.post("/api/v1/nodes", named | {"status": status})
+        spec = {"nodeName": "outsider", "containers": [{"name": "a", "image": "a"}]}
+        await kube.post("/api/v1/namespaces/default/pods", named | {"spec": spec})
+        code, refusal = await kube.call("GET", "/api/v1/namespaces/default/pods/outsider/log")
+        await kube.call("DELETE", "/api/v1/nodes/outsider")
+        assert code >= 400
+        assert ("nothing in the sandbox listens" in refusal["message"]) == kube.is_real
+        with pytest.raises(BlockingIOError):
+            outsider.accept()
+
+
+async def test_a_program_that_does_not_start_is_named_in_the_boot_log(tmp_path):
+    files, broken = Files(tmp_path), tmp_path / "broken"
+    broken.write_text("#!/bin/sh\necho no room on disk; exit 1")
+    broken.chmod(0o700)
+    files.programs.write_text(json.dumps(dict.fromkeys(("etcd", "kube-apiserver"), str(broken))))
+    world = World(tmp_path, files)
+    await world.start()
+    try:
+        assert not await world.boot("cp0", init())
+    finally:
+        await world.stop()
+    assert "ended: no room on disk" in world.log("cp0")
+    assert list(files.clusters.iterdir()) == []
