@@ -45,11 +45,13 @@ class Reach:
         self._since = since
 
     def _is_private(self, tree: Branch) -> bool:
-        return any(
-            dig(body, "metadata", "annotations", labels.INTERNAL_ENDPOINT)
-            or dig(body, "spec", "apiServerAccessProfile", "enablePrivateCluster")
-            for body in (self._bodies.get(branch.key, {}) for branch in tree.walk())
-        )
+        def has(*path: str) -> bool:
+            return any(dig(self._bodies.get(branch.key, {}), *path) for branch in tree.walk())
+
+        if has("spec", "apiServerAccessProfile", "enablePrivateCluster"):
+            # AKS's API is needed only for drains, and one with a timeout goes on without it.
+            return not has("spec", "template", "spec", "deletion", "nodeDrainTimeoutSeconds")
+        return has("metadata", "annotations", labels.INTERNAL_ENDPOINT)
 
     def _patience(self, cluster: Key, message: str) -> float | None:
         if errors.UNREACHABLE not in message:

@@ -102,7 +102,8 @@ class Session:
                     self.audience.show_progress(trees := self.trees())
                     if failures := self._failures(await reconciler.report(), outgoing):
                         raise _distinct(failures)
-                    reach.require(trees)
+                    if (await reconciler.report()).has_seen_all:  # Or it is old news.
+                        reach.require(trees)
                     if timeout is None and headway.is_made(trees):
                         limit.reschedule(asyncio.get_running_loop().time() + STANDSTILL_SECONDS)
                     await asyncio.sleep(_BETWEEN_LOOKS)
