@@ -26,7 +26,7 @@ spec:
   selector: {matchLabels: {app: never-ready}}
   template:
     metadata: {labels: {app: never-ready}}
-    spec: {containers: [{name: main, image: none}]}
+    spec: {containers: [{name: main, image: none, imagePullPolicy: Never}]}
 {{- with .Values.group }}
 ---
 {apiVersion: {{ . }}/v1, kind: Widget, metadata: {name: widget}}
