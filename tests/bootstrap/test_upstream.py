@@ -60,4 +60,4 @@ def test_each_cluster_gets_both_add_ons_unless_it_is_made_for_azure_cni(path):
     cluster, plane = only(Cluster, everything), only(KubeadmControlPlane, everything)
     charts = [each.spec.chart_name for each in default_addons(cluster, plane, everything).proxies]
     calico = [] if "azure-cni" in path.name else ["tigera-operator"]
-    assert charts == ["cloud-provider-azure", *calico]
+    assert charts == ["cloud-provider-azure", *calico, "azuredisk-csi-driver"]

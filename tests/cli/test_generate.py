@@ -36,7 +36,7 @@ def test_with_no_account_the_fall_backs_are_stated_and_add_ons_are_printed(azkub
     assert "no subscription" in result.stderr
     assert specs(result, "AzureCluster")[0]["resourceGroup"] == "no"  # Not YAML's false.
     charts = {spec["chartName"] for spec in specs(result, "HelmChartProxy")}
-    assert charts == {"cloud-provider-azure", "tigera-operator"}
+    assert charts == {"cloud-provider-azure", "tigera-operator", "azuredisk-csi-driver"}
 
 
 def test_a_key_opens_no_port_until_a_range_is_given(azkube):

@@ -105,7 +105,7 @@ def test_create_again_undoes_neither_a_scale_nor_a_resumed_upgrade(azkube):
 
     version = done.json()["upgraded"]["to"]
     assert f"put `version: {version}`" in done.stderr
-    assert "add-ons are not upgraded" in done.stderr
+    assert "upgrade cloud-provider-azure 1.36.0, images v1.3" in done.stderr
     assert [each["spec"]["version"] for each in azkube.items("machines")] == [version] * 2
     assert azkube("create", "demo", "-o", "json").json()["objects"] == []
     again = azkube(*first, *PATIENT, status=1).stderr

@@ -12,6 +12,7 @@ from azkube.core.default_addons import default_addons
 
 BOTH = ["cloud-provider-azure", "tigera-operator"]
 DAEMON_SET = "kind: DaemonSet\nmetadata: {name: %s}\n"
+DISKS = "azuredisk-csi-driver"
 OURS = {"matchLabels": {"cni": "calico"}}
 
 
@@ -64,7 +65,7 @@ def test_the_values_follow_the_cluster():
     result = addons(
         pods=["10.244.0.0/16"], services=["10.9.0.0/16"], kubeadm={"clusterConfiguration": kubeadm}
     )
-    cloud, calico = values(result)
+    cloud, calico, _ = values(result)
     assert cloud["infra"] == {"clusterName": "007"}
     assert cloud["cloudControllerManager"]["clusterCIDR"] == "10.244.0.0/16"
     (pool,) = calico["installation"]["calicoNetwork"]["ipPools"]
@@ -115,7 +116,7 @@ def test_what_was_generated_is_not_added_again():
 )
 def test_calico_is_never_put_over_another_cni(others):
     result = addons(*others)
-    assert charts(result) == ["cloud-provider-azure"]
+    assert charts(result) == ["cloud-provider-azure", DISKS]
     assert len(result.notes) == 1
 
 
@@ -134,7 +135,7 @@ def test_calico_is_never_put_over_another_cni(others):
 )
 def test_a_cni_that_a_machine_installs_at_boot_counts(kubeadm):
     result = addons(kubeadm=kubeadm)
-    assert charts(result) == ["cloud-provider-azure"]
+    assert charts(result) == ["cloud-provider-azure", DISKS]
     assert result.notes == ["The CNI comes from KubeadmControlPlane/cp."]
 
 
@@ -143,7 +144,7 @@ def test_a_cni_that_a_machine_installs_at_boot_counts(kubeadm):
     [[chart("cloud-provider-azure")], resource_set(DAEMON_SET % "cloud-controller-manager")],
 )
 def test_a_cloud_provider_in_the_manifest_counts(others):
-    assert charts(addons(*others)) == ["tigera-operator"]
+    assert charts(addons(*others)) == ["tigera-operator", DISKS]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +162,7 @@ def test_a_cloud_provider_in_the_manifest_counts(others):
     ],
 )
 def test_a_label_or_a_mention_installs_nothing_by_itself(others):
-    assert charts(addons(*others)) == BOTH
+    assert charts(addons(*others)) == [*BOTH, DISKS]
 
 
 def test_without_a_pod_range_only_calico_is_an_error():
@@ -172,12 +173,12 @@ def test_without_a_pod_range_only_calico_is_an_error():
     assert (manager["allocateNodeCidrs"], manager["configureCloudRoutes"]) == ("false", "false")
 
 
-def test_both_add_ons_can_run_on_a_first_node_whatever_its_taints():
+def test_the_add_ons_can_run_on_a_first_node_whatever_its_taints():
     own = {"key": "example.com/dedicated", "effect": "NoSchedule"}
     kubeadm = {"initConfiguration": {"nodeRegistration": {"taints": [own]}}}
-    provider, calico = values(addons(kubeadm=kubeadm))
+    provider, calico, disks = values(addons(kubeadm=kubeadm))
     typha = calico["installation"]["typhaDeployment"]["spec"]["template"]["spec"]
-    for pod in (provider["cloudControllerManager"], calico, typha):
+    for pod in (provider["cloudControllerManager"], calico, typha, disks["controller"]):
         keys = {each.get("key") for each in pod["tolerations"] if each["effect"] == "NoSchedule"}
         assert keys >= {
             own["key"],

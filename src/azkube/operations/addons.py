@@ -63,8 +63,7 @@ def addons_for(
             raise UserError(
                 f"--cni cannot choose for cluster {cluster.name}",
                 cause="it has no KubeadmControlPlane",
-                fix="leave out --cni; AKS takes networkPlugin and networkDataplane in its "
-                "manifest, and a ClusterClass's topology takes --cni on `apply`",
+                fix="leave out --cni; AKS takes networkPlugin and networkDataplane in its manifest",
             )
         return DefaultAddons()
     return default_addons(
@@ -137,6 +136,8 @@ def _stage_for_running(
     ours = defaults_of(cluster, stored)
     before, after = _brought(cluster, stored), _brought(cluster, wanted)
     _refuse_another_cni(cluster, before, after, wish, is_ours=bool(_cni_among(ours)))
+    if wish and after.cni() and not after.cni_charts():
+        yield f"The CNI comes from {after.cni()}, not from --cni {wish}."
     if wish in CNIS and not after.cni():
         # The release's controller still leaves it out if somebody has installed one by hand.
         for each in addons_for(cluster, wanted, cni=wish, repository=repository).objects:

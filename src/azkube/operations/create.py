@@ -13,6 +13,7 @@ from azkube.operations.audience import Audience
 from azkube.operations.choices import Choices
 from azkube.operations.decoration import decorated
 from azkube.operations.generate import (
+    FALLBACK_VERSION,
     GENERATED,
     NO_ID,
     as_manifest,
@@ -23,7 +24,7 @@ from azkube.operations.generate import (
 from azkube.operations.groups import PLANE
 from azkube.operations.session import Session, open_session
 from azkube.operations.target import Target
-from azkube.operations.templates import read_template, template_objects
+from azkube.operations.templates import cluster_in, read_template, template_objects
 from azkube.operations.wishes import Wishes
 from azkube.store.protocol import Json, Key
 
@@ -51,16 +52,21 @@ async def create(
     names_vnet = choices.vnet_name is not None
     choices, account = resolved(choices, target)
     sources = [] if template is None else await read_template(template)
+    cluster = Key("Cluster", NAMESPACE, choices.name)
     if template is None:
         await _require_account(target, account)
+    else:
+        # Any version will do to learn which cluster this is.
+        draft = replace(choices, version=choices.version or FALLBACK_VERSION)
+        cluster = cluster_in(template_objects(sources, draft, account, target.variables)[1], draft)
+    needs_version = template is None or any("KUBERNETES_VERSION" in each.text for each in sources)
     async with open_session(target, audience) as session:
-        cluster = Key("Cluster", NAMESPACE, choices.name)
         await session.lock([cluster], "create")
         # A newer image must not turn the same command into an upgrade.
         plane = control_plane_of(cluster, session.bodies) if cluster in session.bodies else None
         plane = plane or session.bodies.get(cluster._replace(kind="AzureManagedControlPlane"))
         version = choices.version or dig(plane, "spec", "version")
-        if version is None:
+        if version is None and needs_version:
             version = await newest_version(target, account, choices.flavor)
             kind = "that AKS offers" if choices.flavor == "aks" else "with an image"
             audience.note(f"Kubernetes {version} is the newest {kind} in {account.location}")

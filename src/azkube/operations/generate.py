@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from azkube.api.errors import TransientError, UserError
+from azkube.api.paths import dig
 from azkube.core.addon_versions import VERSIONS, chart_repository
 from azkube.manifest.dump import dump
 from azkube.manifest.flavors.catalog import flavor_named
@@ -15,6 +16,7 @@ from azkube.operations.addons import addons_for
 from azkube.operations.audience import Audience
 from azkube.operations.choices import Choices
 from azkube.operations.decoration import decorated
+from azkube.operations.staging import staged
 from azkube.operations.target import Target
 from azkube.operations.wishes import Wishes
 from azkube.runtime.objects import key_of
@@ -134,6 +136,8 @@ def filled(sources: list[Source], variables: dict[str, str]) -> tuple[Manifest, 
 
 def _addons(manifest: Manifest, target: Target, audience: Audience, cni: str | None) -> list[Json]:
     bodies = {key_of(document.object): document.object.to_json() for document in manifest.documents}
+    if any(dig(body, "spec", "topology") for body in bodies.values()):
+        bodies = staged(manifest, {})  # With the control plane and workers that its class implies.
     others = [other.data for other in manifest.others]
     added = []
     for cluster in (key for key in bodies if key.kind == "Cluster"):

@@ -15,7 +15,7 @@ from azkube.manifest.sources import MAX_BYTES
 from azkube.operations.account import Account
 from azkube.operations.choices import Choices
 from azkube.operations.generate import GENERATED, filled
-from azkube.store.protocol import Json
+from azkube.store.protocol import Json, Key
 
 _SECRET_NAME = "AZURE_CLUSTER_IDENTITY_SECRET_NAME"
 _SECRET_NAMESPACE = "AZURE_CLUSTER_IDENTITY_SECRET_NAMESPACE"
@@ -76,14 +76,19 @@ def template_objects(
     variables = {**_DEFAULTS, **environment, **choices.as_variables()}
     variables |= {name: value for name, value in known.items() if value}
     manifest, items = filled(sources, variables)
-    if not any(item.get("kind") == "Cluster" for item in items):
-        raise UserError(
-            f"the template {sources[0].name} has no Cluster",
-            fix="give a cluster's template; `azkube apply -f` takes any other objects",
-        )
     if secret := _client_secret(items, variables):
         return filled([*sources, Source(GENERATED, dump([secret]))], variables)
     return manifest, items
+
+
+def cluster_in(items: list[Json], choices: Choices) -> Key:
+    for item in items:
+        if (item.get("kind"), dig(item, "metadata", "name")) == ("Cluster", choices.name):
+            return Key("Cluster", dig(item, "metadata", "namespace") or NAMESPACE, choices.name)
+    raise UserError(
+        f"the template has no Cluster named {choices.name}",
+        fix="name its Cluster ${CLUSTER_NAME}, or give the file to `azkube apply -f`",
+    )
 
 
 def _client_secret(items: list[Json], variables: Mapping[str, str]) -> Json | None:
