@@ -169,7 +169,7 @@ def test_an_upgrade_moves_only_what_azkube_chose():
         ("demo-kube-proxy-windows", None, None),
     }
     again = moved_addons(CLUSTER, after, Version.parse("v1.32.4"), None)
-    assert not (again.early or again.late)
+    assert again.early == again.late == {}
 
 
 def test_a_pruned_chart_is_planned_as_a_removal():
