@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from azkube.api.errors import UserError
+from azkube.api.labels import TOPOLOGY_DEPLOYMENT, TOPOLOGY_OWNED, TOPOLOGY_POOL
 from azkube.api.paths import dig
 from azkube.api.pools import REPLICAS_MANAGED_BY
 from azkube.operations.apply import Applied
@@ -96,7 +97,7 @@ def _chosen(
         found = (
             [key for key in groups if pool in (key.name, str(key))]
             or [key for key, spec in managed.items() if pool == spec["name"]]
-            or [key for key in groups if pool == short_name(key, cluster)]
+            or [key for key in groups if pool == _short_name(key, groups[key], cluster)]
             or [key for key in groups if (pool, key.kind) == ("control-plane", PLANE)]
         )
     if len(found) == 1:
@@ -105,13 +106,21 @@ def _chosen(
         what = f"cluster {cluster.name} has {len(found) or 'no'} groups of workers"
     else:
         what = f"cluster {cluster.name} has {len(found) or 'no'} groups named {pool!r}"
-    names = [short_name(key, cluster) for key in groups]
+    names = [_short_name(key, body, cluster) for key, body in groups.items()]
     choices = [
         f"{name if names.count(name) == 1 else key} ({key.kind} of {dig(body, 'spec', 'replicas')})"
         for name, (key, body) in zip(names, groups.items(), strict=True)
     ]
     fix = f"choose one with --pool: {', '.join(choices)}"
     raise UserError(what, state=_UNCHANGED, fix=fix if groups else "add one with `azkube apply`")
+
+
+def _short_name(group: Key, body: Json, cluster: Key) -> str:
+    """A topology's groups go by the names of their entries."""
+    marks: dict[str, str] = body["metadata"].get("labels", {})
+    if group.kind == PLANE and TOPOLOGY_OWNED in marks:
+        return "control-plane"
+    return marks.get(TOPOLOGY_DEPLOYMENT) or marks.get(TOPOLOGY_POOL) or short_name(group, cluster)
 
 
 def _require_possible(group: Key, body: Json, replicas: int) -> None:
