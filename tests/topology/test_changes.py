@@ -8,7 +8,7 @@ import pytest
 
 from azkube.manifest.load import Source, load
 from azkube.store.sqlite import SqliteStore
-from tests.support.scenarios import of_type, template_arguments, wait_until
+from tests.support.scenarios import is_ready, of_type, template_arguments, wait_until
 from tests.support.topologies import one, patch
 from tests.support.yamls import dump_all, load_all
 
@@ -175,3 +175,31 @@ def test_the_controller_needs_no_command(azkube, classy):
         manager.terminate()
         manager.communicate(timeout=30)
     assert names(azkube.items("machines")) == sorted(wanted)
+
+
+def test_an_online_rule_points_at_the_variable(azkube, classy):
+    classy.set("workerMachineType", "Standard_Nope_v9")
+
+    report = azkube("check", "-f", "-", "-o", "json", input=classy.text, status=1).json()
+
+    errors = [each for each in report["findings"] if each["severity"] == "error"]
+    assert [(each["kind"], each["field"]) for each in errors] == [
+        ("Cluster", "spec.topology.variables[3].value")
+    ]
+    assert "not-checked" not in {each["rule"] for each in report["findings"]}
+
+
+def test_an_aks_topology_is_upgraded_through_its_version(azkube):
+    files = (
+        *template_arguments("aks-aso-topology"),
+        *template_arguments("aks-aso-clusterclass")[:2],
+    )
+    azkube("apply", *files, "--yes", env={"KUBERNETES_VERSION": "v1.33.2"})
+
+    azkube("upgrade", "demo", "--to", "1.34", "--yes", "--timeout", "100s")
+
+    version = azkube.items("clusters")[0]["spec"]["topology"]["version"]
+    pools = {each["spec"]["template"]["spec"]["version"] for each in azkube.items("machinepools")}
+    assert version.startswith("v1.34.")
+    assert pools == {version}
+    assert all(map(is_ready, azkube.items("azureasomanagedcontrolplanes")))
