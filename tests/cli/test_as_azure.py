@@ -13,6 +13,8 @@ from azkube.core import pki
 from tests.support.azkube import PROGRAM
 from tests.support.charts import VERSION, chart_server
 from tests.support.kubernetes import write_certificates
+from tests.support.scenarios import OWN_GROUP, template_arguments
+from tests.support.yamls import dump_all, load_all
 
 PERSONAL = ("AZURE_TENANT_ID", "AZURE_SUBSCRIPTION_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET")
 
@@ -146,6 +148,31 @@ def test_a_paused_cluster_is_stored_and_neither_built_nor_deleted(azure, manifes
     assert "goes on from here" not in advice
     assert "paused" in azure.run("delete", "demo", "--yes", status=1).stderr
     assert azure.calls() == []
+
+
+def test_a_plan_warns_of_a_private_endpoint_unless_it_has_a_proxy(azure):
+    proxy = azure.env.pop("AZKUBE_WORKLOAD_PROXY")
+    objects = load_all(template_arguments("private")[1].read_text())
+    next(each for each in objects if each["kind"] == "AzureClusterIdentity")["spec"] |= {
+        "type": "ServicePrincipal",
+        "tenantID": azure.personal["AZURE_TENANT_ID"],
+        "clientID": azure.personal["AZURE_CLIENT_ID"],
+        "clientSecret": {"name": "own", "namespace": "default"},
+    }
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "own"}}
+    secret["stringData"] = {"clientSecret": azure.personal["AZURE_CLIENT_SECRET"]}
+    file = azure.folder / "private.yaml"
+    file.write_text(dump_all([*objects, secret]))
+    plan = ("plan", "-f", file, *template_arguments()[2:], "--no-addons")
+    env = azure.personal | OWN_GROUP
+
+    warning = azure.run(*plan, env=env).stderr
+
+    assert "warning[private-api-endpoint]" in warning
+    assert "--workload-proxy" in warning
+    assert "private-api-endpoint" not in azure.run(*plan, "--workload-proxy", proxy, env=env).stderr
+    malformed = azure.run(*plan, "--workload-proxy", "me:hunter2@jump", env=env, status=1).stderr
+    assert ("--workload-proxy" in malformed, "hunter2" in malformed) == (True, False)
 
 
 @pytest.mark.parametrize("proxy", ["me:hunter2@127.0.0.1:1", "http://me:hunter2@127.0.0.1:port"])
