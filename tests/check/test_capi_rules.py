@@ -27,6 +27,7 @@ SKIP = f"{NOTES}[machineset.cluster.x-k8s.io/skip-preflight-checks]"
 CONFIG = "KubeadmConfigTemplate spec.template.spec"
 NODE = f"{CONFIG}.joinConfiguration.nodeRegistration"
 KUBELET = f"{NODE}.kubeletExtraArgs"
+NAME_IT = "name-this-node /etc/kubeadm.yml"
 SOURCE = f"{CONFIG}.files[0].contentFrom.secret"
 TOKEN = f"{CONFIG}.joinConfiguration.discovery.bootstrapToken.token"
 LABEL = "AzureCluster metadata.labels[cluster.x-k8s.io/cluster-name]"
@@ -181,13 +182,19 @@ PAIRS = [
         [{"percentage": 60}, {"percentage": 40}],
         {},
     ),
-    ("ignition-mismatch", f"{TABLE}.tableType", "mbr", "gpt", {f"{KUBEADM}.format": "ignition"}),
+    (
+        "ignition-mismatch",
+        f"{TABLE}.tableType",
+        "mbr",
+        "gpt",
+        {f"{KUBEADM}.format": "ignition", f"{KUBEADM}.preKubeadmCommands": [NAME_IT]},
+    ),
     (
         "ignition-mismatch",
         f"{CONFIG}.format",
         "cloud-config",
         "ignition",
-        {f"{CONFIG}.ignition.containerLinuxConfig.strict": True},
+        {f"{CONFIG}.ignition.containerLinuxConfig.strict": True, f"{NODE}.name": GONE},
     ),
     ("in-tree-cloud-provider", f"{KUBELET}.cloud-provider", "azure", "external", {}),
     ("no-external-cloud-provider?", KUBELET, GONE, {"provider-id": "azure:///x"}, {}),

@@ -1,5 +1,7 @@
 """Whether an operating system and its bootstrap data suit each other."""
 
+import random
+
 import pytest
 
 from tests.check.test_machines_in_clusters import POOL, VM, WINDOWS, edited
@@ -86,5 +88,14 @@ def test_what_cannot_be_translated_fails_an_offline_check(tmp_path):
 
     found = azkube.run("check", "--offline", "-f", "-", "-o", "json", input=text, status=1).json()
 
-    causes = [each["cause"] for each in found["findings"] if each["rule"] == "invalid-ignition"]
+    causes = [each["message"] for each in found["findings"] if each["rule"] == "invalid-ignition"]
     assert sorted(cause.partition(":")[0] for cause in causes) == ["etcd", "sistemd"]
+
+
+@pytest.mark.parametrize(("compresses", "rules"), [(True, []), (False, ["custom-data-too-large"])])
+def test_the_size_of_ignition_is_judged_after_compression(compresses, rules):
+    noise = random.Random(1)
+    texts = ["a" * 10_000 if compresses else noise.randbytes(5_000).hex() for _ in range(10)]
+    files = [{"path": f"/{index}", "content": text} for index, text in enumerate(texts)]
+    found = findings(edited("base-vm", FLATCAR | IGNITION | NAMED | {f"{CONFIG}.files": files}))
+    assert [each.rule for each in found if each.severity == "error"] == rules

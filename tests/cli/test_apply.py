@@ -15,9 +15,7 @@ def apply(azkube, manifest, *args, **options):
 def test_every_problem_is_reported_at_once_with_its_line(azkube, manifest):
     manifest.find("KubeadmControlPlane")["spec"]["replicaz"] = 3
     manifest.find("AzureCluster")["spec"]["identityRef"]["name"] = "demmo"
-    manifest.find("KubeadmConfigTemplate")["spec"]["template"]["spec"]["files"][0][
-        "contentFormat"
-    ] = "Template"
+    manifest.find("AzureMachineTemplate")["spec"]["template"]["spec"]["providerID"] = "a"
     pool = {"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "MachinePool"}
     manifest.objects.append(pool | {"metadata": {"name": "\x1b[2Jpool"}})
     (azkube.folder / "c.yaml").write_text(manifest.text)
@@ -30,7 +28,7 @@ def test_every_problem_is_reported_at_once_with_its_line(azkube, manifest):
     found = {e["rule"]: lines[e["line"]].strip() for e in errors if e["kind"] != "MachinePool"}
     assert found["unknown-field"] == "replicaz: 3"
     assert found["dangling-reference"] in ("identityRef:", "name: demmo")
-    assert found["unsupported-field"] == "contentFormat: Template"
+    assert found["unsupported-field"] == "providerID: a"
     assert len(found) == 3
     assert "\x1b" not in result.stderr
     assert azkube.run("get", "all", "--sandbox", "-o", "json").json()["items"] == []
