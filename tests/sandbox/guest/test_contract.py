@@ -196,6 +196,20 @@ async def test_a_security_rule_keeps_callers_out(kube):
         rules.pop()
 
 
+async def test_a_stop_closes_the_api_server_and_a_start_brings_the_cluster_back(kube):
+    before = {name: node["metadata"]["uid"] for name, node in (await kube.nodes()).items()}
+    await kube.stop()
+    for path in kube.directory.glob("clusters/*/kubeconfig"):
+        port = json.loads(path.read_text())["clusters"][0]["cluster"]["server"].rpartition(":")[2]
+        socket.create_server(("127.0.0.1", int(port))).close()  # Raises while it is taken.
+    await kube.start()
+    assert {name: node["metadata"]["uid"] for name, node in (await kube.nodes()).items()} == before
+    await kube.add_token("later0.0123456789abcdef")
+    joined = await kube.boot("node2", join(discovery={"token": "later0.0123456789abcdef"}))
+    assert joined, kube.log("node2")
+    await discard(kube, "node2")
+
+
 async def test_the_api_server_dials_no_address_that_a_node_merely_claims(kube):
     with socket.create_server(("127.0.0.1", 0)) as outsider:
         outsider.setblocking(False)
