@@ -11,6 +11,7 @@ from tests.support.wiretap import wiretapped
 SUPPLIES = f"{SUBSCRIPTION}/resourceGroups/supplies"
 COMPUTE = f"{SUPPLIES}/providers/Microsoft.Compute"
 VARIABLES = {
+    "AZURE_SUBSCRIPTION_ID": SUBSCRIPTION.rpartition("/")[2],
     "AZURE_IMAGE_ID": f"{COMPUTE}/galleries/own/images/node/versions/1.0.0",
     "AZURE_CAPACITY_RESERVATION_GROUP_ID": f"{COMPUTE}/capacityReservationGroups/held",
     "AZURE_DISK_ENCRYPTION_SET_ID": f"{COMPUTE}/diskEncryptionSets/key",
@@ -31,7 +32,8 @@ def test_the_list_and_the_manual_name_every_flavor_and_variable(azkube):
 
     assert [line.split(maxsplit=1) for line in lines] == [[*each.values()] for each in listed]
     assert [each["name"] for each in listed] == list(FLAVORS)
-    assert [name for name in (*FLAVORS, *VARIABLES) if f"`{name}`" not in manual] == []
+    own = VARIABLES.keys() - {"AZURE_SUBSCRIPTION_ID"}
+    assert [name for name in (*FLAVORS, *own) if f"`{name}`" not in manual] == []
     assert "NAME" in azkube.run("generate", status=2).stderr
 
 
@@ -53,6 +55,7 @@ def test_check_finds_no_fault_in_any_flavor(azkube):
         ("capacity-reservation", "AZURE_CAPACITY_RESERVATION_GROUP_ID", ""),
         ("capacity-reservation", "AZURE_CAPACITY_RESERVATION_GROUP_ID", "held"),
         ("endpoints", "AZURE_PRIVATE_LINK_GROUP", ""),
+        ("private", "AZURE_PEER_VNET_ID", VARIABLES["AZURE_PEER_VNET_ID"].replace("01/", "02/")),
         ("private", "AZURE_PEER_VNET_ID", "hub\nkind: Secret"),
     ],
 )
@@ -134,3 +137,14 @@ def test_a_flavor_becomes_ready_writes_nothing_again_and_deletes_cleanly(azkube,
         assert azkube.writes() == written
         azkube("delete", "demo", "--yes")
         assert azkube.resources() == there_before
+
+
+def test_create_again_keeps_the_counts_of_a_topology(azkube):
+    create = ("create", "demo", "--flavor", "clusterclass", *VERSION, "--yes")
+    azkube(*create, "--node-machine-count", "0")
+    written = azkube.writes()
+
+    azkube(*create)
+
+    assert azkube.writes() == written
+    assert [each["spec"]["replicas"] for each in azkube.items("machinedeployments")] == [0]

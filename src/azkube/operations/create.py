@@ -120,19 +120,33 @@ def _respect_scaling(items: list[Json], choices: Choices, session: Session) -> N
     for item in items:
         namespace = dig(item, "metadata", "namespace") or NAMESPACE
         key = Key(item["kind"], namespace, dig(item, "metadata", "name"))
-        stored = dig(session.bodies.get(key), "spec", "replicas")
-        if stored in (None, dig(item, "spec", "replicas")):
-            continue
-        if key.kind == PLANE:
-            given, flag = choices.control_plane_count, "--control-plane-machine-count"
-        else:
-            given, flag = choices.node_count, "--node-machine-count"
-        if given is None:
-            item["spec"]["replicas"] = stored
-        else:
-            session.audience.note(
-                f"{key} is scaled to {stored}, and would go to {given}; leave out {flag} to keep it"
-            )
+        before = _counted(key, session.bodies.get(key) or {})
+        for (name, is_plane), part in _counted(key, item).items():
+            stored = before.get((name, is_plane), {}).get("replicas")
+            if stored in (None, part.get("replicas")):
+                continue
+            if is_plane:
+                given, flag = choices.control_plane_count, "--control-plane-machine-count"
+            else:
+                given, flag = choices.node_count, "--node-machine-count"
+            if given is None:
+                part["replicas"] = stored
+            else:
+                session.audience.note(
+                    f"{name} is scaled to {stored}, and would go to {given}; "
+                    f"leave out {flag} to keep it"
+                )
+
+
+def _counted(key: Key, body: Json) -> dict[tuple[str, bool], Json]:
+    """The parts that may hold `replicas`, by name and by whether they are a control plane."""
+    parts = {(str(key), key.kind == PLANE): body.get("spec")}
+    topology = dig(body, "spec", "topology")
+    parts[f"the control plane of {key}", True] = dig(topology, "controlPlane")
+    for kind in ("machineDeployments", "machinePools"):
+        for group in dig(topology, "workers", kind) or ():
+            parts[f"{dig(group, 'name')} in the {kind} of {key}", False] = group
+    return {name: part for name, part in parts.items() if isinstance(part, dict)}
 
 
 def _blame_flags(error: UserError) -> None:
