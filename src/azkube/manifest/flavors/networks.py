@@ -1,5 +1,6 @@
 """Flavors that differ from the default in their network."""
 
+from azkube.api.errors import UserError
 from azkube.manifest.dump import dump
 from azkube.manifest.flavors.default import Json
 from azkube.manifest.flavors.draft import Draft, arguments
@@ -30,7 +31,12 @@ def private(draft: Draft) -> None:
         privateDNSZoneName=zone,
     )
     if peer := draft.settings.optional(PEER):
-        *_, group, _, _, _, name = peer.split("/")
+        _, _, subscription, _, group, *_, name = peer.split("/")
+        if subscription.lower() != draft.settings.subscription.lower():
+            raise UserError(
+                f"{PEER.name} is in another subscription than the cluster",
+                fix="name a network of the cluster's subscription, or unset it and peer by hand",
+            )
         draft.network["vnet"]["peerings"] = [{"resourceGroup": group, "remoteVnetName": name}]
     # A machine cannot reach itself through an internal load balancer. The first has only itself to
     # ask from the start, and the others once they have joined.

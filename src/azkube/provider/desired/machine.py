@@ -65,8 +65,8 @@ def _availability_set(scope: MachineScope, facts: MachineFacts) -> list[Resource
         family = scope.role
     placed = scope.zone or spec.virtual_machine_scale_set_id or cluster.spec.extended_location
     # An availability set takes no spot machine, none on reserved capacity and no ultra disk.
-    unfit = spec.spot_vm_options is not None or spec.capacity_reservation_group_id
-    unfit = unfit or wants_ultra_disks(spec)
+    unfit = spec.spot_vm_options is not None or bool(spec.capacity_reservation_group_id)
+    unfit = unfit or bool(wants_ultra_disks(spec))
     if facts.availability_set_domains is None or not family or placed or unfit:
         return []
     name = f"{cluster.name}_{family}-as"
