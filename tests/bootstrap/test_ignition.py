@@ -43,8 +43,13 @@ EVERYTHING = spec_with(
     ],
     users=[
         {
-            **{"name": "ann", "gecos": "A: #1", "groups": "wheel, adm", "homeDir": "/home/a"},
-            **{"shell": "/bin/sh", "primaryGroup": "staff", "lockPassword": False},
+            "name": "ann",
+            "gecos": "A: #1",
+            "groups": "wheel, adm",
+            "homeDir": "/home/a",
+            "shell": "/bin/sh",
+            "primaryGroup": "staff",
+            "lockPassword": False,
             "passwdFrom": {"secret": {"name": "p", "key": "k"}},
             "sudo": "ALL=(ALL) NOPASSWD:ALL",
             "sshAuthorizedKeys": ["ssh-ed25519 AAAA", "ssh-ed25519 AAAA"],

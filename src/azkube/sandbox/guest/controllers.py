@@ -71,7 +71,7 @@ class Controllers:
         installed = addons.installed(store)
         has_cni = bool(installed & addons.CNI or self._cluster.managed.get("cni"))
         for node in store.all(kinds.NODE):
-            is_windows = dig(node, "status", "nodeInfo", "operatingSystem") == "windows"
+            is_windows = node["metadata"].get("labels", {}).get("kubernetes.io/os") == "windows"
             needs_own = is_windows and not self._cluster.managed
             self._observe(node, has_cni=addons.has_windows_cni(store) if needs_own else has_cni)
         self.lacks_access = False
