@@ -255,7 +255,7 @@ def _prepare(arm):
 
     for id in (SHARED, f"{IDENTITIES}/nodes", f"{COMPUTE}/diskEncryptionSets/keys"):
         put(id)
-    put(RESERVATION)
+    arm.put(RESERVATION, {"location": LOCATION, "zones": ["1", "2", "3"]})
     put(f"{COMPUTE}/galleries/ours")
     put(GALLERY_IMAGE, osType="Linux", hyperVGeneration="V2")
     put(f"{GALLERY_IMAGE}/versions/1.0.0")

@@ -34,13 +34,13 @@ def check_image(write: Write, size: Size, image: Image) -> None:
             f"'{image.architecture}' was given."
         )
     security = write.properties.get("securityProfile", {})
-    if "securityType" in security and "/microsoft.compute/images/" in image.name.lower():
-        raise _bad_request(
-            f"Use of {security['securityType']} setting is not supported for the provided image."
-        )
     if image.generation == "V1" and security.keys() & {"uefiSettings", "securityType"}:
         raise _bad_request(
             "UEFI settings are not supported for VMs and VM Scale Sets using Generation 1 Image."
+        )
+    if "securityType" in security and "/microsoft.compute/images/" in image.name.lower():
+        raise _bad_request(
+            f"Use of {security['securityType']} setting is not supported for the provided image."
         )
     if image.needs_plan and "plan" not in write.body:
         raise ArmError(
