@@ -153,3 +153,11 @@ def test_an_autoscaler_that_azkube_did_not_turn_on_is_not_turned_off():
     with pytest.raises(UserError) as refused:
         pool().steps(None, live(enableAutoScaling=True, minCount=1, maxCount=9), None)
     assert "scaling: {minSize: 1, maxSize: 9}" in refused.value.fix
+
+
+def test_a_spot_pool_that_was_built_elsewhere_is_made_anew_as_one():
+    aks_own = "kubernetes.azure.com/scalesetpriority"
+    held = live(scaleSetPriority="Spot", nodeLabels={aks_own: "spot", "team": "pay"})
+    for step in pool(sku="Standard_D4s_v3", nodeLabels={"a": "b"}).steps(None, held, None):
+        sent = bodies.with_carried(step.body, step.carried)["properties"]
+        assert (sent["scaleSetPriority"], sent["nodeLabels"]) == ("Spot", {"a": "b", "team": "pay"})

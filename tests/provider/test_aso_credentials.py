@@ -60,3 +60,12 @@ async def test_a_slip_in_the_secret_does_not_sign_in_as_someone_else(key, value)
 def test_an_annotation_that_would_not_be_followed_is_refused(key, value):
     (refusal,) = refused_fields(holder(**{key: value}))
     assert key in str(refusal)
+
+
+async def test_further_tenants_are_refused_unless_the_cluster_exists():
+    obj, keys = holder(), {"AZURE_CLIENT_SECRET": "x", "AZURE_ADDITIONAL_TENANTS": "u"}
+    with pytest.raises(UserError) as raised:
+        await session(obj, {}, **keys)
+    assert raised.value.field.endswith("AZURE_ADDITIONAL_TENANTS")
+    remember_place(obj, await session(obj, {}, AZURE_CLIENT_SECRET="x"))
+    assert (await session(obj, {}, **keys)).subscription == "s"

@@ -85,6 +85,15 @@ def digest(id: ResourceId, value: Any) -> str:
     return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
 
 
+def with_carried(body: Any, carried: Any) -> Any:
+    """The body that creates a resource: objects are merged, lists joined, and `body` wins."""
+    if isinstance(body, dict) and isinstance(carried, dict):
+        return body | {key: with_carried(body.get(key), item) for key, item in carried.items()}
+    if isinstance(body, list) and isinstance(carried, list):
+        return [*body, *carried]
+    return carried if body is None else body
+
+
 def record(resource: Resource, body: Json, earlier: Json | None) -> Json:
     """What the ledger keeps of a body: secrets hashed, create-only values as they first were."""
 

@@ -122,6 +122,10 @@ class Diff:
             wanted = spellings.with_others_ranges(wanted, live, earlier)
         if _same(wanted, live, at.path) or _widened(wanted, live, earlier, at):
             return live
+        if at.path.endswith(".nodeTaints") and isinstance(wanted, list):
+            others = spellings.others_taints(live, [wanted, *earlier])
+            self._note(at, live and [each for each in live if each not in others], wanted)
+            return [*wanted, *others]
         self._note(at, live, wanted)
         return wanted
 

@@ -58,6 +58,8 @@ class Resource:
     """Paths that Azure never returns. They are compared by hash and never shown."""
     create_only: tuple[str, ...] = ()
     """Paths that are sent on creation and never compared."""
+    carried: Json = dataclasses.field(default_factory=dict, repr=False)
+    """Added to the body on creation and not recorded, so that it counts as set by others."""
     replaceable: bool = False
     """A change to an immutable path deletes and creates it again, instead of being refused."""
     recreate: bool = True

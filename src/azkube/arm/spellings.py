@@ -57,3 +57,14 @@ def _overlap(first: str, second: str) -> bool:
     except ValueError:
         return first == second
     return one.overlaps(other)
+
+
+def others_taints(live: list[str] | None, ours: list[list[str] | None]) -> list[str]:
+    """A node pool's taints that are in none of our lists, each known by its key and effect."""
+
+    def identity(taint: str) -> tuple[str, str]:
+        rest, _, effect = str(taint).rpartition(":")
+        return rest.partition("=")[0].lower(), effect.lower()
+
+    known = {identity(taint) for each in ours for taint in each or ()}
+    return [taint for taint in live or () if identity(taint) not in known]

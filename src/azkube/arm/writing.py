@@ -94,8 +94,9 @@ class Writer:
         intent = bodies.record(self._resource, self._wanted, None)
         run.ledger.entries[id] = Entry(self._needs, intent=intent)
         await run.ledger.flush()
+        body = bodies.with_carried(self._wanted, self._resource.carried)
         try:
-            reply = await run.client.start("PUT", id, self._wanted, headers, self._on_wait)
+            reply = await run.client.start("PUT", id, body, headers, self._on_wait)
         except AzureError as error:
             if await self._is_granted_elsewhere(error):
                 run.ledger.entries[id] = Entry(applied=intent, granted_elsewhere=True)

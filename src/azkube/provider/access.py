@@ -54,6 +54,7 @@ class AzureAccess:
         self._personal_fallback = personal_fallback
         self._sessions: dict[tuple[Cloud, Identity, str], Azure] = {}
         self._has_told = False
+        self._told: set[str] = set()
 
     async def __aenter__(self) -> Self:
         return self
@@ -118,6 +119,11 @@ class AzureAccess:
             self._notify(f"using the sandbox's credential: {cause}")
         credential = self._override.identity if self._override else self._own(subscription, cause)
         return self._session(cloud, credential, subscription)
+
+    def tell_once(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            self._notify(text)
 
     def forget_answers(self) -> None:
         """Have the next look at anything in Azure ask Azure."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Container, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 
 from azkube.api.cluster import Cluster
@@ -80,11 +80,12 @@ async def preview(cluster: Cluster, objects: Objects, access: AzureAccess) -> Pr
     if is_aso(cluster):
         with _without_retry():
             changes = await preview_aso(cluster, objects, access)
-            return await _with_nodes(changes, connect_aso(cluster, objects, access)[1])
+            return await _with_nodes(changes, connect_aso(cluster, objects, access)[1], access)
     if plane := control_plane_of(cluster, objects):
         with _without_retry():
             changes = await preview_aks(cluster, plane, objects, access)
-            return await _with_nodes(changes, connect_aks(cluster, plane, objects, access)[1])
+            _, azure = connect_aks(cluster, plane, objects, access)
+            return await _with_nodes(changes, azure, access)
     azure_cluster = azure_cluster_of(cluster, objects)
     if azure_cluster is None:
         return found
@@ -111,12 +112,14 @@ async def preview(cluster: Cluster, objects: Objects, access: AzureAccess) -> Pr
     return found
 
 
-async def _with_nodes(changes: list[Change], azure: Azure) -> Preview:
+async def _with_nodes(changes: list[Change], azure: Azure, access: AzureAccess) -> Preview:
     found = Preview(changes)
     # An identity with a role on the cluster alone may not list sizes, and can still scale it.
-    with suppress(ArmError):
+    try:
         location, found.instances = await node_changes(changes, azure)
         await _count(found, found.instances, azure, location)
+    except ArmError as error:
+        access.tell_once(f"the plan's totals of machines and vCPUs are incomplete: {error}")
     return found
 
 

@@ -10,6 +10,7 @@ from azkube.api.refusal import Refusal
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json
 from azkube.provider.aks.scope import AksScope
+from azkube.provider.aks.stand_ins import stand_in_of
 from azkube.provider.aso.embedded import dig
 from azkube.provider.work import stored_ledger
 
@@ -45,7 +46,16 @@ def foreign_subnet(
         or default in stored_ledger(scope.plane).entries
     ):
         return None
-    nearest = sorted(profiles, key=lambda each: each.get("name") != pool.spec.name)
+    name = pool.spec.name or pool.name
+    stand_in = stand_in_of(scope.pool_id(name)).name
+    nearest = sorted(
+        profiles,
+        key=lambda each: (
+            each.get("name") != name,
+            each.get("name") != stand_in,
+            default != each.get("vnetSubnetID"),
+        ),
+    )
     return nearest[0].get("vnetSubnetID") if nearest else None
 
 

@@ -6,10 +6,10 @@ from azkube.api import labels
 from azkube.api.azure.managed_cluster import AzureManagedCluster
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane, OidcIssuer
 from azkube.api.refusal import raise_any
-from azkube.arm.errors import AzureError
 from azkube.arm.resource import Json
 from azkube.provider.access import AzureAccess
-from azkube.provider.aks import offer, versions
+from azkube.provider.aks import versions
+from azkube.provider.aks.advice import advised, require_running
 from azkube.provider.aks.desired import aks_resources, api_host
 from azkube.provider.aks.kubeconfigs import keep_kubeconfigs
 from azkube.provider.aks.scope import connect, control_plane_of
@@ -49,13 +49,11 @@ class PlaneController:
                 resources = await wanted_by_plane(scope, azure, ctx.objects)
                 # Kept with the ledger, so that another default never sends a deletion elsewhere.
                 obj.spec.subscription_id = scope.subscription
-                try:
+                exists = bool(obj.status.initialized)
+                async with advised(azure, scope.cluster_id, scope.name, exists=exists):
                     converged = await self.recent.converge(obj, ctx, work, resources)
-                except AzureError as error:
-                    if offer.is_about_version(error) and obj.status.initialized:
-                        error.fix = await offer.way_up(azure.client, scope.cluster_id, scope.name)
-                    raise
             live = converged.bodies[scope.cluster_id]
+            require_running(scope.cluster_id, live)
             renew_in = await keep_kubeconfigs(ctx, cluster, obj, azure, scope.cluster_id, live)
         _observe(obj, live)
         return Done(retry_after=renew_in)

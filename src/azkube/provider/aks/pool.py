@@ -14,21 +14,21 @@ from azkube.arm import kinds
 from azkube.arm.client import url_of
 from azkube.arm.errors import AzureError, ErrorClass
 from azkube.arm.ids import ResourceId
-from azkube.arm.ledger import Entry
-from azkube.arm.resource import Json, Mode, Resource
+from azkube.arm.resource import Json, Resource
 from azkube.arm.scale_sets import SCALE_SET
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
-from azkube.provider.aks import offer, versions
+from azkube.provider.aks import versions
+from azkube.provider.aks.advice import advised
 from azkube.provider.aks.pool_body import pool_name
-from azkube.provider.aks.pool_drain import drain_pools
+from azkube.provider.aks.pool_moves import Moves
 from azkube.provider.aks.pool_steps import STATED, Pool
 from azkube.provider.aks.scope import AksScope, connect, control_plane_of, managed_pools_of
-from azkube.provider.aks.stand_ins import awaits_system_pool
+from azkube.provider.aks.stand_ins import awaits_system_pool, claimed
 from azkube.provider.aks.turns import turn
 from azkube.provider.failures import explained
 from azkube.provider.unsupported import refused_fields
-from azkube.provider.work import Work
+from azkube.provider.work import Work, stored_ledger
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
 from azkube.workload.client import Workloads
 
@@ -67,19 +67,17 @@ class ManagedPoolController:
         scope, azure = connect(cluster, plane, ctx.objects, self.access)
         work = Work(obj, ctx, azure, scope.owner)
         going = {scope.pool_id(pool_name(obj)), *work.ledger.entries}
-        # An object that was renamed leaves its pool to its successor.
-        for other in _others(scope, obj, ctx):
-            going.discard(id := scope.pool_id(pool_name(other)))
-            work.ledger.entries.pop(id, None)
+        going -= _hand_over(scope, obj, work, ctx)
         with explained(scope, obj):
             async with turn(scope.cluster_id):
-                live = await live_pools(azure, scope)
+                list_pools = partial(live_pools, azure, scope)
+                live = await list_pools()
                 if waiting := _awaited_system_pool(scope, obj, going, live, ctx):
                     return waiting
-                names = [id.name for id in going if id in live]
-                if waiting := await drain_pools(obj, cluster, ctx, self.workloads, going=names):
-                    return waiting
-                destroyed = await work.destroy([Resource(id) for id in going])
+                moves = Moves(obj, cluster, work, ctx, self.workloads, list_pools)
+                destroyed = await moves.remove([Resource(id) for id in going], live)
+        if isinstance(destroyed, Waiting):
+            return destroyed
         for kept in destroyed.kept:
             ctx.notify_kept(obj, kept.id, kept.why)
         return Done()
@@ -104,25 +102,18 @@ async def _converge(pool: Pool, work: Work, ctx: Context, workloads: Workloads) 
     if cluster is None:
         return Waiting("WaitingForControlPlane", "the cluster does not exist", ctx.timing.poll)
     _require_control_plane_first(pool, cluster)
+    _hand_over(scope, obj, work, ctx, but=pool.id)
     live = await live_pools(azure, scope)
     if obj.spec.mode != "System":
         going = {pool.id, *work.ledger.entries}
         if waiting := _awaited_system_pool(scope, obj, going, live, ctx):
             return waiting
     steps = pool.steps(cluster, live.get(pool.id), live.get(pool.stand_in_id))
-    if len(steps) > 1:
-        # The engine deletes what is on record and no longer wanted, once the rest is ready.
-        work.ledger.entries.setdefault(pool.id, Entry())
-    try:
-        for step in steps:
-            taken = await _take_step(step, pool, work, ctx, workloads)
-            if isinstance(taken, Waiting):
-                return taken
-            held = taken
-    except AzureError as error:
-        if offer.is_about_version(error):
-            error.fix = await offer.way_up(azure.client, scope.cluster_id, scope.cluster.name)
-        raise
+    moves = Moves(obj, scope.cluster, work, ctx, workloads, partial(live_pools, azure, scope))
+    async with advised(azure, scope.cluster_id, scope.cluster.name):
+        held = await moves.take(steps, live, work.converge)
+    if isinstance(held, Waiting):
+        return held
     if kinds.is_busy(held):
         return Waiting("Updating", f"AKS is at work on it: {kinds.state(held)}", ctx.timing.poll)
     if stated := pool.stated(cluster):
@@ -137,25 +128,21 @@ async def _converge(pool: Pool, work: Work, ctx: Context, workloads: Workloads) 
     return Done(f"{obj.status.replicas} nodes on {versions.running(held['properties'])}")
 
 
-async def _take_step(
-    step: Resource, pool: Pool, work: Work, ctx: Context, workloads: Workloads
-) -> Json | Waiting:
-    """Make the pool of `step`, then drain and delete any other that is on record."""
-    old = [id for id in work.ledger.entries if id != step.id]
-    held = (await work.converge([step, *map(_spared, old)])).bodies[step.id]
-    live = await live_pools(work.azure, pool.scope) if old else {}
-    drain = partial(drain_pools, pool.managed, pool.scope.cluster, ctx, workloads)
-    if waiting := await drain(going=[id.name for id in old if id in live], staying=[step.id.name]):
-        return waiting
-    if old:
-        await work.converge([_spared(step.id)])
-        await drain(going=[])  # A pool that is made again under its name starts afresh.
-    return held
-
-
-def _spared(id: ResourceId) -> Resource:
-    """It stays on record, and is neither written nor deleted."""
-    return Resource(id, mode=Mode.IMPLICIT)
+def _hand_over(
+    scope: AksScope,
+    obj: AzureManagedMachinePool,
+    work: Work,
+    ctx: Context,
+    but: ResourceId | None = None,
+) -> set[ResourceId]:
+    """Take off the record the pools that other objects now stand for, and give those."""
+    theirs: set[ResourceId] = set()
+    for other in _others(scope, obj, ctx):
+        if (id := scope.pool_id(pool_name(other))) != but:
+            theirs |= claimed(id, stored_ledger(other))
+    for id in theirs:
+        work.ledger.entries.pop(id, None)
+    return theirs
 
 
 def _require_control_plane_first(pool: Pool, cluster: Json) -> None:

@@ -50,18 +50,23 @@ async def drain_pools(
     """
     owner = ctx.objects.owner_of(obj, MachinePool)
     drain, before = _Drain(obj, owner, cluster, ctx, workloads), _recorded(obj)
-    for name in sorted(before.keys() & set(staying)):
-        await drain.call_off(name)
-    record = {name: before.get(name, {}) for name in sorted(going)}
-    _record(obj, record)
-    if not record or not is_drained_first(owner):
+    lifted = sorted(before.keys() & set(staying))
+    if not going or not is_drained_first(owner):
+        for name in lifted:
+            await drain.call_off(name)
+        _record(obj, {})
         return None
+    record = {name: before.get(name, {}) for name in sorted([*going, *lifted])}
+    _record(obj, record)
     if record.keys() - before.keys():
         await ctx.objects.save(obj)  # Before any cordon, which an undone edit must lift.
     waiting = None
-    for name, waits in record.items():
-        waiting = waiting or await drain.pool(name, waits)
-    _record(obj, record)
+    for name in sorted(going):
+        waiting = waiting or await drain.pool(name, record[name], lifted)
+    if not waiting:
+        for name in lifted:
+            await drain.call_off(name)
+    _record(obj, {name: record[name] for name in (*going, *lifted)})
     return waiting
 
 
@@ -73,8 +78,12 @@ class _Drain:
     ctx: Context
     workloads: Workloads
 
-    async def pool(self, name: str, waits: _Waits) -> Waiting | None:
+    async def pool(self, name: str, waits: _Waits, lifted: list[str]) -> Waiting | None:
+        """The pods need somewhere to go, so first each of `lifted` is uncordoned and struck off."""
         try:
+            while lifted:
+                await self._uncordon(lifted[-1])
+                lifted.pop()
             message = await self._empty(name, waits)
         except (TransientError, UserError) as error:
             problem = f"pool {name} cannot be drained: {_words(error)}"
@@ -91,13 +100,16 @@ class _Drain:
 
     async def call_off(self, name: str) -> None:
         try:
-            workload = self._connect()
-            for node in await workload.list("v1", "Node", labels={_POOL_LABEL: name}):
-                if _CORDONED in (node["metadata"].get("annotations") or {}):
-                    await _cordon(workload, node, on=False)
+            await self._uncordon(name)
         except (TransientError, UserError) as error:
             problem = f"pool {name} stays, and may still be cordoned: {_words(error)}"
             self.ctx.notify(self.obj, f"{problem}; run `kubectl uncordon -l {_POOL_LABEL}={name}`")
+
+    async def _uncordon(self, name: str) -> None:
+        workload = self._connect()
+        for node in await workload.list("v1", "Node", labels={_POOL_LABEL: name}):
+            if _CORDONED in (node["metadata"].get("annotations") or {}):
+                await _cordon(workload, node, on=False)
 
     async def _empty(self, name: str, waits: _Waits) -> str | None:
         workload, selector = self._connect(), {_POOL_LABEL: name}

@@ -10,6 +10,7 @@ from azkube.api.refusal import Refusal, raise_any
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import FieldChange, Json, Resource
 from azkube.provider.aks import adoption, stand_ins, versions
+from azkube.provider.aks.carried import carried
 from azkube.provider.aks.pool_body import pool_name, pool_properties
 from azkube.provider.aks.scope import AksScope
 from azkube.provider.work import stored_ledger
@@ -63,15 +64,17 @@ class Pool:
         and takes them back.
         """
         if live is None:
-            return [self._new(self.id, cluster, stand_in)]
+            return [self._new(self.id, cluster, self.stand_in_id, stand_in)]
         raise_any(self._dropped(cluster), self.managed)
         if not self.is_autoscaled:
             adoption.require_written_count(self.machine_pool, self.managed, live)
         if not self.outgrown(cluster, live):
             raise_any(self._unstated_scaling(live["properties"]), self.managed)
             return [self._in_place(cluster, live["properties"])]
-        bridge = stand_ins.as_bridge(self._new(self.stand_in_id, cluster, live), live, stand_in)
-        return [bridge, self._new(self.id, cluster, live)]
+        bridge, final = (
+            self._new(id, cluster, self.id, live) for id in (self.stand_in_id, self.id)
+        )
+        return [stand_ins.as_bridge(bridge, live, stand_in), final]
 
     def outgrown(self, cluster: Json | None, live: Json) -> list[FieldChange]:
         """The differences that only a new pool can make."""
@@ -127,13 +130,15 @@ class Pool:
             kept.append("count")
         if (
             wanted["scaleDownMode"] == "Delete" and "scaleDownMode" not in held
-        ) or adoption.keeps_scale_down_mode(self.managed, self.id, wanted):
+        ) or self._keeps_scale_down_mode(wanted):
             kept.append("scaleDownMode")
         if "vnetSubnetID" not in wanted:
             kept.append("vnetSubnetID")
         return replace(self._resource(self.id, wanted, kept), immutable=_paths(*_FIXED))
 
-    def _new(self, id: ResourceId, cluster: Json | None, predecessor: Json | None) -> Resource:
+    def _new(
+        self, id: ResourceId, cluster: Json | None, source: ResourceId, predecessor: Json | None
+    ) -> Resource:
         wanted, old = self._properties(cluster), (predecessor or {}).get("properties", {})
         inherited = {
             key: old[key] for key in stand_ins.INHERITED if key in old and key not in wanted
@@ -146,9 +151,18 @@ class Pool:
             # It follows the control plane, which AKS may have moved past the manifest.
             known.append(versions.running((cluster or {}).get("properties", {})))
         wanted[_VERSION] = max(known, key=versions.numbers) or None
+        entry = stored_ledger(self.managed).entries.get(source)
+        others = carried(wanted, old, entry)
+        mode = old.get("scaleDownMode", wanted["scaleDownMode"])
+        if mode != wanted["scaleDownMode"] and self._keeps_scale_down_mode(wanted):
+            others["properties"]["scaleDownMode"] = mode
+            del wanted["scaleDownMode"]
         resource = self._resource(id, wanted, [])
         resource.body["properties"] |= inherited
-        return resource
+        return replace(resource, carried=others)
+
+    def _keeps_scale_down_mode(self, wanted: Json) -> bool:
+        return adoption.keeps_scale_down_mode(self.managed, self.id, wanted)
 
     def _resource(self, id: ResourceId, wanted: Json, kept: list[str]) -> Resource:
         at, owner = f"{self.managed.ref} spec", f"{self.machine_pool.ref} spec"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from azkube.api.errors import UserError
 from azkube.arm import kinds
 from azkube.arm.ids import ResourceId
+from azkube.arm.ledger import Ledger
 from azkube.arm.resource import WHOLE, FieldChange, Json, Resource
 
 # Unless the manifest states them, a pool's successor takes these from it.
@@ -22,6 +23,11 @@ def stand_in_of(pool: ResourceId) -> ResourceId:
     """Six characters, as a Windows pool allows no more."""
     digest = hashlib.sha256(pool.name.encode()).hexdigest()
     return pool.top.child("agentPools", f"t{digest[:5]}")
+
+
+def claimed(pool: ResourceId, ledger: Ledger) -> set[ResourceId]:
+    """What the object that names `pool` has a use for, whoever had it before."""
+    return {pool} | (ledger.entries.keys() & {stand_in_of(pool)})
 
 
 def outgrown(wanted: Json, held: Json) -> list[FieldChange]:

@@ -1,8 +1,8 @@
 """The three holders' controllers: the groups and networks, then the cluster, then its pools."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 
 from azkube.api import labels, pools
 from azkube.api.azure.aso import (
@@ -16,11 +16,11 @@ from azkube.api.cluster import Cluster
 from azkube.api.conditions import get_condition
 from azkube.api.errors import UserError
 from azkube.api.machine_pool import MachinePool
-from azkube.arm.errors import AzureError
 from azkube.arm.resource import Converged, Kept, Resource
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
-from azkube.provider.aks import offer, versions
+from azkube.provider.aks import versions
+from azkube.provider.aks.advice import advised, require_running
 from azkube.provider.aks.kubeconfigs import keep_kubeconfigs
 from azkube.provider.aks.pool import provider_ids
 from azkube.provider.aks.turns import turn
@@ -29,7 +29,7 @@ from azkube.provider.aso.desired import as_written, going_with, plane_resources
 from azkube.provider.aso.detached import deletable, dropped, let_go, record_detached, staying
 from azkube.provider.aso.embedded import Holder, dig, embedded
 from azkube.provider.aso.exports import keep_exports
-from azkube.provider.aso.pool_steps import EmbeddedPool, live_pools
+from azkube.provider.aso.pool_steps import EmbeddedPool
 from azkube.provider.aso.pools import PoolWork
 from azkube.provider.aso.scope import AsoScope, connect
 from azkube.provider.cluster import disown
@@ -69,6 +69,7 @@ class Holders:
             async with turn(id):
                 resources = plane_resources(scope, obj, await azure.client.get(id))
                 live = (await self._converge(obj, ctx, scope, azure, resources)).bodies[id]
+            require_running(id, live)
             renew_in = await keep_kubeconfigs(ctx, cluster, obj, azure, id, live)
             await keep_exports(ctx, scope, azure, live)
         properties, status = live["properties"], obj.status
@@ -92,13 +93,14 @@ class Holders:
         pool = EmbeddedPool(scope, obj, group)
         id = pool.id
         with scope.explained(obj):
-            async with turn(scope.cluster_id), _advised(scope, azure):
+            async with turn(scope.cluster_id), advised(azure, scope.cluster_id, scope.name):
                 work = await _begin(obj, ctx, scope, azure, [])
                 steps = PoolWork(scope, obj, work, ctx, self.workloads)
-                last = await steps.make_way(pool, await live_pools(azure, scope, obj))
-                if isinstance(last, Waiting):
-                    return last
-                live = (await self._finish(obj, ctx, work, [last])).bodies[id]
+                live = await steps.converge(pool, partial(self.recent.converge, obj, ctx, work))
+                if isinstance(live, Waiting):
+                    self.recent.forget(obj)
+                    return live
+                _list_as_ready(obj)
             managed_cluster = await azure.engine.shared(scope.cluster_id) or {"properties": {}}
             obj.spec.provider_id_list = await provider_ids(azure, managed_cluster, id)
         await _follow_autoscaler(group, live["properties"], ctx)
@@ -137,32 +139,28 @@ class Holders:
     ) -> Outcome:
         own, kept = going_with(scope, obj, work.ledger)
         async with turn(scope.cluster_id):
-            has_cluster = await work.azure.client.get(scope.cluster_id)
-            live = await live_pools(work.azure, scope, obj) if has_cluster else {}
-            going = {*work.ledger.entries, *(each.id for each in own)}
-            if waiting := await PoolWork(scope, obj, work, ctx, self.workloads).empty(going, live):
-                return waiting
-            destroyed = await work.destroy(own)
+            destroyed = await PoolWork(scope, obj, work, ctx, self.workloads).remove(own)
+        if isinstance(destroyed, Waiting):
+            return destroyed
         await _keep(obj, ctx, work, [*kept, *destroyed.kept])
         return Done()
 
     async def _converge(
         self, obj: Holder, ctx: Context, scope: AsoScope, azure: Azure, resources: list[Resource]
     ) -> Converged:
-        async with _advised(scope, azure):
+        async with advised(azure, scope.cluster_id, scope.name):
             work = await _begin(obj, ctx, scope, azure, resources)
-            return await self._finish(obj, ctx, work, resources)
-
-    async def _finish(
-        self, obj: Holder, ctx: Context, work: Work, resources: list[Resource]
-    ) -> Converged:
-        converged = await self.recent.converge(obj, ctx, work, resources)
-        obj.status.resources = []
-        for each in embedded(obj):
-            group, _, version = each.text("apiVersion").partition("/")
-            name = ResourceName(group=group, version=version, kind=each.kind, name=each.name)
-            obj.status.resources.append(ResourceStatus(resource=name, ready=True))
+            converged = await self.recent.converge(obj, ctx, work, resources)
+        _list_as_ready(obj)
         return converged
+
+
+def _list_as_ready(obj: Holder) -> None:
+    obj.status.resources = []
+    for each in embedded(obj):
+        group, _, version = each.text("apiVersion").partition("/")
+        name = ResourceName(group=group, version=version, kind=each.kind, name=each.name)
+        obj.status.resources.append(ResourceStatus(resource=name, ready=True))
 
 
 async def _begin(
@@ -182,16 +180,6 @@ async def _keep(obj: Holder, ctx: Context, work: Work, kept: list[Kept]) -> None
     for each in kept:
         await disown(work, each)
         ctx.notify_kept(obj, each.id, each.why)
-
-
-@asynccontextmanager
-async def _advised(scope: AsoScope, azure: Azure) -> AsyncIterator[None]:
-    try:
-        yield
-    except AzureError as error:
-        if offer.is_about_version(error):
-            error.fix = await offer.way_up(azure.client, scope.cluster_id, scope.name)
-        raise
 
 
 def _cluster_of(obj: Holder, ctx: Context) -> Cluster | Waiting:

@@ -15,6 +15,7 @@ from azkube.runtime.objects import Objects
 
 _OF_THE_NAMESPACE = "aso-credential"
 _SUBSCRIPTION = "AZURE_SUBSCRIPTION_ID"
+_TENANTS = "AZURE_ADDITIONAL_TENANTS"
 _MODES = {
     "": "WorkloadIdentity",
     "workloadidentity": "WorkloadIdentity",
@@ -72,6 +73,12 @@ def sign_in(
     if used and used.lower() != subscription.lower():
         cause = f"the cluster is in the subscription {used}, and cannot move"
         raise _fault(secret, _SUBSCRIPTION, cause, "put it back")
+    if _has(secret, _TENANTS):
+        cause = "azkube asks for tokens in the cluster's own tenant alone"
+        if not used:
+            raise _fault(secret, _TENANTS, cause, "remove it")
+        # A cluster that exists must stay within reach, not least of `delete`.
+        access.tell_once(f"{_TENANTS} of the Secret {name} has no effect: {cause}")
     return access.with_credential(_identity(secret), subscription, cloud, objects)
 
 

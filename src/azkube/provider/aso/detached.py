@@ -7,8 +7,10 @@ from azkube.api.azure.aso import AzureASOManagedCluster
 from azkube.arm.ids import ResourceId
 from azkube.arm.ledger import Ledger
 from azkube.arm.resource import Kept, Mode, Resource
+from azkube.provider.aks.stand_ins import claimed
 from azkube.provider.aso.embedded import Holder, embedded
 from azkube.provider.aso.scope import AsoScope
+from azkube.provider.work import stored_ledger
 
 _RECORD = "azkube.io/detached"
 """The policy leaves the manifest together with its object, which is when it counts."""
@@ -36,10 +38,11 @@ def staying(
     all_stay = cluster_goes and plane is not None and scope.cluster_id in detached(scope, plane)
     is_infrastructure = isinstance(holder, AzureASOManagedCluster)
     successors = {
-        scope.translator.id_of(each): other
+        id: other
         for group, other in scope.parts.pools
         for each in embedded(other)
         if other.ref != holder.ref and not group.metadata.deletion_timestamp
+        for id in claimed(scope.translator.id_of(each), stored_ledger(other))
     }
     kept = []
     for id in sorted(set(ids)):

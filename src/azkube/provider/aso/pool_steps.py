@@ -10,6 +10,8 @@ from azkube.arm.ids import ResourceId
 from azkube.arm.resource import FieldChange, Json, Resource
 from azkube.arm.session import Azure
 from azkube.provider.aks import adoption, stand_ins, versions
+from azkube.provider.aks.carried import carried
+from azkube.provider.aks.pool_moves import Pools
 from azkube.provider.aso.desired import paths, pool_resource
 from azkube.provider.aso.embedded import POOL, Embedded, embedded
 from azkube.provider.aso.scope import AsoScope
@@ -18,7 +20,6 @@ from azkube.provider.work import stored_ledger
 INHERITED = "azkube.io/inherited-fields"
 """What a pool took from its predecessor. The ledger has these as if the manifest stated them."""
 
-Pools = dict[ResourceId, Json]
 _SCALING = ("enableAutoScaling", "minCount", "maxCount")
 # An embedded pool has no defaults, so it may leave these to Azure as well.
 _ALSO_INHERITED = """type mode osType vmSize vnetSubnetID scaleSetPriority spotMaxPrice
@@ -120,14 +121,15 @@ class EmbeddedPool:
 
     def _new(self, id: ResourceId, live: Pools) -> Resource:
         resource = pool_resource(self.scope, self.holder, self.group, None)
-        wanted, (_, old) = resource.body["properties"], self._predecessor(live)
+        wanted, (source, old) = resource.body["properties"], self._predecessor(live)
         wanted |= self._inheritance(live)
         if "count" in old and (wanted.get("enableAutoScaling") or self._is_scaled_by_others()):
             least, most = wanted.get("minCount") or 0, wanted.get("maxCount") or old["count"]
             wanted["count"] = min(max(old["count"], least), most)
         known = (wanted["orchestratorVersion"] or "", versions.running(old))
         wanted["orchestratorVersion"] = max(known, key=versions.numbers) or None
-        return replace(resource, id=id)
+        entry = stored_ledger(self.holder).entries.get(source)
+        return replace(resource, id=id, carried=carried(wanted, old, entry))
 
 
 async def live_pools(azure: Azure, scope: AsoScope, holder: AzureASOManagedMachinePool) -> Pools:

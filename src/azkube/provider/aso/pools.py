@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from azkube.api.azure.aso import AzureASOManagedMachinePool
 from azkube.arm.ids import ResourceId
-from azkube.arm.ledger import Entry
-from azkube.arm.resource import Mode, Resource
-from azkube.provider.aks.pool_drain import drain_pools
+from azkube.arm.resource import Destroyed, Json, Resource
+from azkube.provider.aks.pool_moves import Converge, Moves, Pools
 from azkube.provider.aks.stand_ins import awaits_system_pool
 from azkube.provider.aso.embedded import POOL, embedded
-from azkube.provider.aso.pool_steps import INHERITED, EmbeddedPool, Pools
+from azkube.provider.aso.pool_steps import INHERITED, EmbeddedPool, live_pools
 from azkube.provider.aso.scope import AsoScope
 from azkube.provider.work import Work
 from azkube.runtime.controller import Context, Waiting
@@ -25,12 +24,12 @@ class PoolWork:
     ctx: Context
     workloads: Workloads
 
-    async def make_way(self, pool: EmbeddedPool, live: Pools) -> Resource | Waiting:
-        """Gives the last step, once all that it would delete is drained."""
+    async def converge(self, pool: EmbeddedPool, at_rest: Converge) -> Json | Waiting:
         ledger, annotations = self.work.ledger, self.holder.metadata.annotations
-        *bridges, final = pool.steps(live)
+        live = await self._live()
+        steps = pool.steps(live)
         own = live.get(pool.id, {}).get("properties", {})
-        if (final.body["properties"].get("mode") or own.get("mode")) != "System" and (
+        if (steps[-1].body["properties"].get("mode") or own.get("mode")) != "System" and (
             waiting := self._awaited_system_pool({pool.id, *ledger.entries}, live)
         ):
             return waiting
@@ -38,29 +37,20 @@ class PoolWork:
             annotations[INHERITED] = " ".join(inherited)
         else:
             annotations.pop(INHERITED, None)
-        for bridge in bridges:
-            # The engine deletes what is on record and no longer wanted, once the rest is ready.
-            ledger.entries.setdefault(pool.id, Entry())
-            if waiting := await self._hand_over(bridge, live):
-                return waiting
-            live = {bridge.id: (await self.work.converge([bridge])).bodies[bridge.id]}
-        return await self._hand_over(final, live) or final
+        return await self._moves().take(steps, live, at_rest)
 
-    async def empty(self, ids: Collection[ResourceId], live: Pools) -> Waiting | None:
-        """None once these pools, which have no successor, may be deleted."""
-        return self._awaited_system_pool(ids, live) or await self._drain(live.keys() & ids, ())
+    async def remove(self, own: list[Resource]) -> Destroyed | Waiting:
+        has_cluster = await self.work.azure.client.get(self.scope.cluster_id)
+        live = await self._live() if has_cluster else {}
+        going = {*self.work.ledger.entries, *(each.id for each in own)}
+        return self._awaited_system_pool(going, live) or await self._moves().remove(own, live)
 
-    async def _hand_over(self, step: Resource, live: Pools) -> Waiting | None:
-        going = (self.work.ledger.entries.keys() & live.keys()) - {step.id}
-        if going:
-            await self.work.converge([step, *(Resource(id, mode=Mode.REFERENCE) for id in going)])
-        return await self._drain(going, [step.id.name])
+    async def _live(self) -> Pools:
+        return await live_pools(self.work.azure, self.scope, self.holder)
 
-    async def _drain(self, ids: set[ResourceId], staying: Collection[str]) -> Waiting | None:
-        going, cluster = [id.name for id in ids], self.scope.cluster
-        return await drain_pools(
-            self.holder, cluster, self.ctx, self.workloads, going=going, staying=staying
-        )
+    def _moves(self) -> Moves:
+        cluster = self.scope.cluster
+        return Moves(self.holder, cluster, self.work, self.ctx, self.workloads, self._live)
 
     def _awaited_system_pool(self, going: Collection[ResourceId], live: Pools) -> Waiting | None:
         modes = [

@@ -79,20 +79,23 @@ def _in_a_network(found: Sequence[Site]) -> Iterator[Site]:
 
 @online_rule("aks-subnet-permission", on=_in_a_network, severity="warning")
 async def aks_subnet_permission(site: Site) -> AsyncIterator[Fault]:
-    """An AKS cluster's identity has no role on the subnet that you brought.
+    """An AKS cluster's identity has no role on the subnet of its nodes.
 
     It needs one for internal load balancers. `az aks create` would grant Network Contributor, and
-    azkube grants nothing. A cluster that exists is looked at by `check` alone.
+    azkube grants nothing. A cluster that exists is looked at by `check` alone, and one whose
+    network azkube makes only once it exists.
     """
     ask = site.inquiry
     vnet = site.vnet and await ask.get(site.vnet.id)
-    if not vnet or any(key.startswith(_OWNED) for key in vnet.get("tags") or ()):
+    if not vnet:
         return
     id = site.group.resource("Microsoft.ContainerService/managedClusters", site.name)
     if cluster := await ask.get(id):
         principal = routes.managed_principal(cluster)
         if principal is None or site.command != "check":
             return
+    elif any(key.startswith(_OWNED) for key in vnet.get("tags") or ()):
+        return
     else:
         own = [each.id for each in site.identities if "kubelet" not in str(each.at.path)]
         principal = routes.field(await ask.get(own[0]), "properties.principalId") if own else None
