@@ -70,6 +70,7 @@ def test_check_tells_each_fault_and_only_warns_of_what_it_cannot_know(
     registry.push_chart("aware", "1.0.0", [workload("Job", "a", by_version)])
     installation = {"apiVersion": "operator.tigera.io/v1", "kind": "Installation"}
     installation |= {"metadata": {"name": "default"}, "spec": {"registry": host}}
+    installation["spec"]["flexVolumePath"] = "None"
     registry.push_chart("operator", "3.31.7", [installation])
     mirror = {
         "path": "/etc/containerd/certs.d/hub.test/hosts.toml",
@@ -84,6 +85,8 @@ def test_check_tells_each_fault_and_only_warns_of_what_it_cannot_know(
         proxy("aware", registry, "aware"),
         proxy("elsewhere", registry, values="image: far.test/app:1"),
         proxy("mirrored", registry, values="image: quay.test/app:1.0"),
+        proxy("blank", registry, values=f"image: {host}/app:2\nnote: {{{{ .Cluster.status.a }}}}"),
+        proxy("later", registry, values=f"image: {host}/app:2{{{{ .Cluster.status.a }}}}"),
         proxy("on-nodes", registry, values="image: hub.test/app:1.0"),
         proxy("no-version", registry, version="1.0.1"),
         proxy("no-chart", registry, "nothing"),
@@ -110,6 +113,8 @@ def test_check_tells_each_fault_and_only_warns_of_what_it_cannot_know(
     found = check()
     assert {(f["name"], f["rule"], f["severity"]) for f in found} == {
         ("mirrored", "addon-image-not-found", "error"),
+        ("blank", "addon-image-not-found", "error"),
+        ("later", "addon-image-not-found", "warning"),
         ("on-nodes", "addon-image-not-found", "error"),
         ("operator", "addon-image-not-found", "error"),
         ("set", "addon-image-not-found", "error"),
@@ -138,6 +143,8 @@ def test_only_a_chart_that_is_new_or_changes_is_looked_up(built, with_helm, regi
     apply(1, "--ignore", "addon-image-not-found")
     assert "addon-image-not-found" not in apply(1)
     assert "has no repository gone" in apply(2, status=1)
+    text = json.dumps(proxy("app", registry, values=f"image: {registry.host}/gone:2"))
+    assert "has no repository gone" in built("plan", "-f", "-", input=text, status=1).stderr
 
     by_values = f"{registry.host}/gone:{{{{ .Values.cloudControllerManager.imageTag }}}}"
     moved = VERSIONS[1, 35]

@@ -136,9 +136,19 @@ def test_a_running_cluster_gets_no_new_default_and_no_other_cni():
             staged(written, stored, cni=cni)
 
 
-def test_an_unfinished_cluster_keeps_its_cni_when_the_option_is_left_out():
-    stored = staged(manifest(), cni="cilium")
+@pytest.mark.parametrize("cni", ["cilium", "none"])
+def test_the_choice_of_cni_outlasts_the_option(cni):
+    stored = staged(manifest(), cni=cni)
     assert staged(manifest(), stored) == stored
+    assert "calico" not in names(staged(stored))  # As when what `generate` printed is applied.
+    assert "calico" in names(staged(manifest(), stored, cni="calico"))
+
+
+def test_the_manifests_braces_are_not_run_as_a_template():
+    name = '{{ ds.meta_data["name"] }}{{{'
+    manager = {"extraArgs": [{"name": "cluster-name", "value": name}]}
+    bodies = staged(manifest(kubeadm={"clusterConfiguration": {"controllerManager": manager}}))
+    assert values(bodies, "cloud-provider-azure")["infra"]["clusterName"] == name
 
 
 def test_one_repository_can_hold_every_default_chart():
@@ -170,6 +180,17 @@ def test_an_upgrade_moves_only_what_azkube_chose():
     }
     again = moved_addons(CLUSTER, after, Version.parse("v1.32.4"), None)
     assert again.early == again.late == {}
+
+
+def test_an_upgrade_leaves_a_release_that_a_persons_chart_took_over():
+    stored = staged(manifest())
+    default = stored[chart("calico")]
+    stored[chart("own")] = thing(
+        default["apiVersion"], default["kind"], "demo-own", default["spec"]
+    )
+    moves = moved_addons(CLUSTER, stored, Version.parse("v1.32.4"), None)
+    assert [*moves.late] == [chart("cloud-provider-azure")]
+    assert "HelmChartProxy/demo-own has taken over" in moves.notes[0]
 
 
 def test_a_pruned_chart_is_planned_as_a_removal():

@@ -138,6 +138,7 @@ async def test_cancelling_ends_helm(helm, release, charts, workload):
         ({"version": "--debug"}, "--debug"),
         ({"chart": "absent"}, "absent"),
         ({"values": "text: ''"}, "text timed out"),
+        ({"values": "{text: '', apiToken: timed out}"}, "text (a value)"),
         ({"values": "text: ["}, "YAML"),
     ],
 )

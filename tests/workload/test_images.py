@@ -81,11 +81,22 @@ def test_every_image_is_found_with_whether_it_will_surely_be_pulled():
     assert mixed == sure | {"win", "win2"}
 
 
+def test_a_service_account_lends_its_pods_its_pull_secrets():
+    account = {"kind": "ServiceAccount", "metadata": {"name": "own"}, "imagePullSecrets": [{}]}
+    pods = [workload("Job", "a", "lent", serviceAccountName="own"), workload("Job", "b", "bare")]
+    found = uses([*pods, account], has_windows=False)
+    assert {use.image: use.has_secret for use in found} == {"lent": True, "bare": False}
+
+
 def test_tigeras_operator_pulls_calico_from_the_installations_registry():
     installation = {"apiVersion": "operator.tigera.io/v1", "kind": "Installation", "spec": {}}
     assert moved_calico([installation]) is None
     installation["spec"] = {"registry": "r.test/oss", "cni": {"type": "AzureVNET"}}
-    found = list(calico_uses(moved_calico([installation]), "v3.31.7", ""))
+    *found, flexvol = calico_uses(moved_calico([installation]), "v3.31.7", "")
+    assert (flexvol.image, bool(flexvol.doubt)) == (
+        "r.test/oss/calico/pod2daemon-flexvol:v3.31.7",
+        True,
+    )
     assert [(use.image, use.doubt) for use in found] == [
         (f"r.test/oss/calico/{part}:v3.31.7", "") for part in ("node", "typha", "kube-controllers")
     ]

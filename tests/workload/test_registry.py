@@ -7,7 +7,7 @@ from aiohttp import web
 
 from azkube.workload.registry import Missing, NoAnswer, OutOfReach, Registries
 from azkube.workload.registry_mirrors import Endpoint, origin
-from azkube.workload.registry_names import is_loopback, parse_image
+from azkube.workload.registry_names import is_loopback, nearest_tags, parse_image
 from tests.support.registry import SERVICE, real_registry, registry
 
 __all__ = ["registry"]
@@ -99,6 +99,40 @@ async def test_no_head_a_busy_moment_pages_and_a_redirect_are_borne():
         assert passed_on == [None]
         with pytest.raises(OutOfReach):
             await look_up(f"{host}/a:v1", reaches=lambda url: f"{host}/" in url)
+
+
+async def test_a_redirect_to_a_registry_with_its_own_tokens_is_followed():
+    at_the_front = []
+
+    async def back(request):
+        if request.path == "/token":
+            return web.json_response({"token": "t"})
+        if request.headers.get("Authorization") != "Bearer t":
+            return web.Response(status=401, headers={"WWW-Authenticate": 'Bearer realm="/token"'})
+        return web.json_response({})
+
+    async def front(request):
+        at_the_front.append(request.headers.get("Authorization"))
+        return web.Response(status=307, headers={"Location": f"http://{behind}{request.path}"})
+
+    async with serving(back) as behind, serving(front) as host:
+        assert await look_up(f"{host}/a:v1") is None
+    assert at_the_front == [None, None]
+
+
+async def test_the_nearest_tags_are_found_among_more_pages_than_can_be_read():
+    tags = [*(f"master-{n:05}" for n in range(5000)), "v3.30.7", "v3.31.6"]
+
+    async def paging(request):
+        if not request.path.endswith("/list"):
+            return web.Response(status=404)
+        page = [tag for tag in tags if tag > request.query.get("last", "")][:50]
+        link = {"Link": f'<list?last={page[-1]}>; rel="next"'} if len(page) == 50 else {}
+        return web.json_response({"tags": page}, headers=link)
+
+    async with serving(paging) as host:
+        missing = await look_up("a.test/node:v3.31.7", f"http://{host}/v2")
+    assert nearest_tags("v3.31.7", missing.tags, 2) == ["v3.31.6", "v3.30.7"]
 
 
 @pytest.mark.parametrize(

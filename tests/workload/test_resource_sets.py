@@ -94,3 +94,8 @@ async def test_objects_arrive_in_an_order_that_works_and_follow_edits(workload, 
     assert await deliver_all(edited, overwrite=True) == (2, None)
     with pytest.raises(Refused, match="immutable"):
         await deliver_all(edited.replace("image: one", "image: two"), overwrite=True)
+
+
+def test_a_mode_is_octal_in_either_spelling():
+    [found] = objects_in(b"{apiVersion: v1, kind: Pod, metadata: {name: a}, m: [0644, 0o644]}")
+    assert found["m"] == [420, 420]

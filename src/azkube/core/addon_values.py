@@ -8,9 +8,7 @@ from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.errors import UserError
 from azkube.api.paths import dig
 from azkube.core.addon_detection import Brought
-
-# It also quotes what Go reads differently from PyYAML, such as `y`.
-from azkube.core.bootstrap.jinja_yaml import dump
+from azkube.core.bootstrap import jinja_yaml
 
 _KUBEADM_SERVICE_CIDR = "10.96.0.0/12"
 _FIRST_NODE_TAINTS = (
@@ -42,7 +40,7 @@ def cloud_provider(
         settings |= {"allocateNodeCidrs": "false", "configureCloudRoutes": "false"}
     if brought.has_flatcar(on_control_plane=True):
         settings["caCertDir"] = "/usr/share/ca-certificates"  # Its /etc/ssl holds only links.
-    return dump(
+    return _template(
         {
             "infra": {"clusterName": names[-1] if names else cluster.name},
             "cloudControllerManager": settings,
@@ -82,7 +80,7 @@ def calico(cluster: Cluster, control_plane: KubeadmControlPlane, brought: Brough
     if brought.has_flatcar():
         installation["flexVolumePath"] = "None"  # The usual one is under the read-only /usr.
     if not (windows := brought.windows()):
-        return dump(values)
+        return _template(values)
     if routed:
         raise UserError(
             "Calico cannot give Windows machines an IPv6 pod network on Azure",
@@ -93,7 +91,7 @@ def calico(cluster: Cluster, control_plane: KubeadmControlPlane, brought: Brough
     installation["calicoNetwork"]["windowsDataplane"] = "HNS"
     # The operator must look that address up before the cluster's own DNS can start.
     values["dnsConfig"] = {"nameservers": ["127.0.0.53"]}
-    return dump(values) + _API_ENDPOINT
+    return _template(values) + _API_ENDPOINT
 
 
 def cilium(cluster: Cluster, control_plane: KubeadmControlPlane, brought: Brought) -> str:
@@ -124,7 +122,7 @@ def cilium(cluster: Cluster, control_plane: KubeadmControlPlane, brought: Brough
         }
         values |= {"routingMode": "tunnel", "tunnelProtocol": "vxlan"}
         values["ipam"] = {"mode": "cluster-pool", "operator": pool}
-    return dump(values)
+    return _template(values)
 
 
 def disk_csi(control_plane: KubeadmControlPlane, brought: Brought) -> str:
@@ -136,7 +134,13 @@ def disk_csi(control_plane: KubeadmControlPlane, brought: Brought) -> str:
     }
     # Host-process containers need no CSI proxy on the machine.
     windows = {"enabled": bool(brought.windows()), "useHostProcessContainers": True}
-    return dump({"controller": controller, "windows": windows})
+    return _template({"controller": controller, "windows": windows})
+
+
+def _template(values: Json) -> str:
+    """A Go template that gives just these values, whatever braces the manifest's text has."""
+    # This writer also quotes what Go reads differently from PyYAML, such as `y`.
+    return jinja_yaml.dump_plain(values).replace("{{", '{{ "{{" }}')
 
 
 def _tolerations(control_plane: KubeadmControlPlane) -> list[Json]:

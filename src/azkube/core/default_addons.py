@@ -13,7 +13,8 @@ from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.errors import UserError
 from azkube.api.helm import HelmChartProxy
 from azkube.api.kubernetes import ConfigMap
-from azkube.api.labels import CLUSTER_NAME, DEFAULT_ADDON
+from azkube.api.labels import CLUSTER_NAME, CNI, DEFAULT_ADDON
+from azkube.api.paths import dig
 from azkube.api.resource_set import ClusterResourceSet
 from azkube.core import addon_resources, addon_values
 from azkube.core import addon_versions as pins
@@ -92,6 +93,8 @@ def default_addons(
         image = pins.addon_versions(minor).cloud_provider_image
         values[CLOUD_PROVIDER] = addon_values.cloud_provider(cluster, control_plane, brought, image)
 
+    if cni is None and not brought.cni() and _has_declined_cni(cluster, objects):
+        cni = NO_CNI
     if chosen := _cni_to_add(brought, cni, addons.notes):
         make = addon_values.cilium if chosen == CILIUM else addon_values.calico
         values[chosen] = make(cluster, control_plane, brought)
@@ -112,12 +115,28 @@ def default_addons(
 
     for addon, text in values.items():
         addons.proxies.append(_proxy(cluster, addon, pins.addon_versions(minor), text, repository))
+    if cni == NO_CNI:  # The option is gone by the time that these are applied, or applied again.
+        for proxy in addons.proxies:
+            proxy.metadata.annotations[CNI] = NO_CNI
     if addons.proxies and minor > max(pins.VERSIONS):
         addons.notes.append(
             "Kubernetes {}.{} is newer than azkube's table of add-ons, "
             "so it gets those of {}.{}.".format(*minor, *max(pins.VERSIONS))
         )
     return addons
+
+
+def declines_cni(addon: Json) -> bool:
+    return bool(dig(addon, "metadata", "annotations", CNI) == NO_CNI)
+
+
+def _has_declined_cni(cluster: Cluster, objects: list[Json]) -> bool:
+    return any(
+        declines_cni(each)
+        and dig(each, "metadata", "labels", CLUSTER_NAME) == cluster.name
+        and dig(each, "metadata", "namespace") == cluster.namespace
+        for each in objects
+    )
 
 
 def _cni_to_add(brought: Brought, wish: str | None, notes: list[str]) -> str | None:

@@ -24,7 +24,7 @@ class UnreadableObjects(ValueError):
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Reads as Kubernetes does: dates, `=` and `12:30` are text."""
+    """Reads as Kubernetes does: dates, `=` and `12:30` are text, and `0o644` is a number."""
 
 
 def _number(loader: Any, node: yaml.Node) -> object:
@@ -36,6 +36,7 @@ for _tag in ("timestamp", "value"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _number)
+_Loader.add_implicit_resolver("tag:yaml.org,2002:int", re.compile("0o[0-7]+$"), ["0"])
 
 
 def contents(source: Json) -> dict[str, bytes]:

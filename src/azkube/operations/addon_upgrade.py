@@ -6,13 +6,15 @@ Only a version that azkube itself pins is moved, and never backwards. All else i
 import re
 from dataclasses import dataclass, field
 
+from azkube.api.helm import HelmChartProxy
 from azkube.api.paths import dig
 from azkube.api.versions import Version
 from azkube.core.addon_resources import KUBE_PROXY_IMAGE, kube_proxy_image
 from azkube.core.addon_versions import VERSIONS, addon_versions
+from azkube.core.chart_values import release_of
 from azkube.core.default_addons import CHARTS, CLOUD_PROVIDER, DISK_CSI, KUBE_PROXY, Chart
 from azkube.operations.addons import defaults_of
-from azkube.operations.references import Bodies
+from azkube.operations.references import Bodies, parts_of_clusters
 from azkube.store.protocol import Json, Key
 
 _IMAGE_TAG = re.compile(r"""(?m)^( +imageTag: *["']?)([^\s"']+)""")
@@ -35,7 +37,9 @@ def moved_addons(cluster: Key, bodies: Bodies, to: Version, repository: str | No
         return moves
     for key, addon in defaults_of(cluster, bodies).items():
         body = bodies[key]
-        if key.kind == "HelmChartProxy" and addon in CHARTS:
+        if key.kind == "HelmChartProxy" and (heir := _heir(key, cluster, bodies)):
+            moves.notes.append(f"{key} stays, since {heir} has taken over its release")
+        elif key.kind == "HelmChartProxy" and addon in CHARTS:
             body = body | {"spec": _moved_chart(key, body["spec"], addon, to, moves.notes)}
             if repository and body != bodies[key] and _is_at_home(body, CHARTS[addon]):
                 body["spec"]["repoURL"] = repository
@@ -45,6 +49,16 @@ def moved_addons(cluster: Key, bodies: Bodies, to: Version, repository: str | No
         if body != bodies[key]:
             (moves.early if addon == DISK_CSI else moves.late)[key] = body
     return moves
+
+
+def _heir(key: Key, cluster: Key, bodies: Bodies) -> Key | None:
+    """A chart of the person's own for the same release, whose values a move would overwrite."""
+    places = {}
+    for each in sorted(parts_of_clusters(bodies)[cluster]):
+        if each.kind == "HelmChartProxy":
+            release = release_of(HelmChartProxy.from_json(bodies[each]))
+            places[each] = release.namespace, release.name
+    return next((each for each in places if each != key and places[each] == places[key]), None)
 
 
 def _is_at_home(proxy: Json, chart: Chart) -> bool:

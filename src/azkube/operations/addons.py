@@ -17,6 +17,7 @@ from azkube.core.default_addons import (
     KUBE_PROXY,
     NO_CNI,
     DefaultAddons,
+    declines_cni,
     default_addons,
 )
 from azkube.core.merge import laid_over
@@ -105,7 +106,9 @@ def stage_addons(
         del wanted[key]
     if not wishes.addons or wishes.adopt:
         return []
-    cni = wishes.cni or (None if _brought(cluster, wanted).cni() else _cni_among(earlier))
+    declined = NO_CNI if any(declines_cni(stored[key]) for key in earlier) else None
+    kept = None if _brought(cluster, wanted).cni() else _cni_among(earlier) or declined
+    cni = wishes.cni or kept
     addons = addons_for(cluster, wanted, cni=cni, repository=repository)
     for each in addons.objects:
         key = key_of(each)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from azkube.api.errors import TransientError, UserError, as_one
 from azkube.workload.helm_arguments import Release as Release
 from azkube.workload.helm_arguments import install_arguments, problems, uninstall_arguments
+from azkube.workload.helm_values import masked
 from azkube.workload.registry_names import is_loopback
 
 if TYPE_CHECKING:
@@ -128,7 +129,8 @@ class HelmInstaller:
             plain = [arguments[0], _PLAIN_HTTP, *arguments[1:]]
             return await self._run(what, plain, kubeconfig, release)
         if helm.returncode:
-            raise _failure(what, helm.returncode, complaint.decode(errors="replace"))
+            values = release.values if release else ""
+            raise _failure(what, helm.returncode, complaint.decode(errors="replace"), values)
         return output.decode(errors="replace")
 
 
@@ -178,12 +180,14 @@ def _environment(home: str, kubeconfig: str) -> dict[str, str]:
     return {**kept, **own, "KUBECONFIG": kubeconfig}
 
 
-def _failure(what: str, status: int, complaint: str) -> Exception:
+def _failure(what: str, status: int, complaint: str, values: str) -> Exception:
     # Warnings come first, and their words must not decide the class.
     message = re.split(r"^Error: ", complaint, maxsplit=1, flags=re.MULTILINE)[-1].strip()
     if status < 0:
         return TransientError(f"helm could not {what}: signal {-status} ended it")
-    if _PASSING.search(message) and not _CHART_FAULT.search(message):
+    is_passing = _PASSING.search(message) and not _CHART_FAULT.search(message)
+    message = masked(message, values, only_secrets=True)
+    if is_passing:
         return TransientError(f"helm could not {what}: {message}")
     return UserError(
         f"helm could not {what}",

@@ -1,7 +1,7 @@
 """The images that some Kubernetes objects will pull. Pure, and careful: nothing validated them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +41,8 @@ class Use:
     """Whether it is pulled with a credential, to which a registry may show more."""
 
 
-def uses(objects: Iterable[Json], *, has_windows: bool, is_upgrade: bool = False) -> Iterator[Use]:
+def uses(objects: Sequence[Json], *, has_windows: bool, is_upgrade: bool = False) -> Iterator[Use]:
+    with_secrets = {_ref(each) for each in objects if each.get("imagePullSecrets")}
     for each in objects:
         hooks = set(re.findall(r"[\w-]+", _text(each, "metadata", "annotations", "helm.sh/hook")))
         if hooks and all(hook.startswith("test") for hook in hooks):
@@ -50,7 +51,8 @@ def uses(objects: Iterable[Json], *, has_windows: bool, is_upgrade: bool = False
         pod = dig(each, *_POD_SPECS.get(each["kind"], _TEMPLATE))
         if _needs_windows(pod) and not has_windows:
             continue
-        has_secret = bool(dig(pod, "imagePullSecrets"))
+        account = f"ServiceAccount/{_text(pod, 'serviceAccountName') or 'default'}"
+        has_secret = bool(dig(pod, "imagePullSecrets")) or account in with_secrets
         sources = [(c, "image", "imagePullPolicy") for c in _items(pod, "initContainers")]
         sources += [(c, "image", "imagePullPolicy") for c in _items(pod, "containers")]
         sources += [(dig(v, "image"), "reference", "pullPolicy") for v in _items(pod, "volumes")]
@@ -135,9 +137,12 @@ def calico_uses(installation: Json, version: str, values: str) -> Iterator[Use]:
     doubt = "" if is_known else "this operator may choose other names or another version"
     has_secret = bool(dig(installation, "spec", "imagePullSecrets"))
     has_own_cni = _text(installation, "spec", "cni", "type") in ("", "Calico")
-    for part in ("node", "typha", "kube-controllers", *["cni"] * has_own_cni):
+    doubts = dict.fromkeys(("node", "typha", "kube-controllers", *["cni"] * has_own_cni), doubt)
+    if _text(installation, "spec", "flexVolumePath") != "None":
+        doubts["pod2daemon-flexvol"] = doubt or "the operator may leave out FlexVolume"
+    for part, why in doubts.items():
         name = f"{registry.rstrip('/')}/{path.strip('/') or 'calico'}/{prefix}{part}"
-        yield Use(f"{name}:v{version.removeprefix('v')}", _ref(installation), doubt, has_secret)
+        yield Use(f"{name}:v{version.removeprefix('v')}", _ref(installation), why, has_secret)
 
 
 def _ref(each: Json) -> str:

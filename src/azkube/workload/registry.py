@@ -18,7 +18,7 @@ import aiohttp
 from yarl import URL
 
 from azkube.workload.registry_mirrors import Endpoint
-from azkube.workload.registry_names import Image, is_link_local, is_loopback
+from azkube.workload.registry_names import Image, is_link_local, is_loopback, neighbourhoods
 
 _MANIFESTS = ", ".join(
     f"application/vnd.{name}+json"
@@ -70,7 +70,8 @@ class Registries:
     def __init__(self, reaches: Callable[[str], bool]) -> None:
         """`reaches` tells whether a URL may be asked at all."""
         self._reaches = reaches
-        self._tokens: dict[str, str] = {}
+        self._tokens: dict[tuple[str, str], str] = {}
+        """By the place that asked for it, which alone is sent it, and the repository."""
         self._turns = asyncio.Semaphore(12)
 
     async def __aenter__(self) -> Self:
@@ -101,17 +102,23 @@ class Registries:
     async def tags(self, endpoint: Endpoint, image: Image) -> list[str]:
         """As many as can be had in time."""
         tags: list[str] = []
-        url: URL | None = None
+
+        async def read(path: str | URL) -> URL | None:
+            reply = await self._ask("GET", endpoint, image, path)
+            if isinstance(page := reply.json().get("tags"), list):
+                tags.extend(map(str, page))
+            onward = reply.next_page
+            return onward if onward and _place(onward) == _place(reply.url) else None
+
         with suppress(NoAnswer, TimeoutError):
             async with asyncio.timeout(_PATIENCE):
+                url = await read("tags/list")
+                # Quay holds thousands of pages for Calico, so the tag's neighbours come first.
+                for start in neighbourhoods(image.reference) if url else ():
+                    await read(f"tags/list?last={start}")
                 for _ in range(_MOST_PAGES):
-                    reply = await self._ask("GET", endpoint, image, url or "tags/list")
-                    if isinstance(page := reply.json().get("tags"), list):
-                        tags += map(str, page)
-                    url = reply.next_page
-                    if url is None or url.origin() != reply.url.origin():
-                        break
-        return tags
+                    url = url and await read(url)
+        return list(dict.fromkeys(tags))
 
     async def page(self, url: str) -> bytes:
         """Any small file, such as a chart repository's index. Empty if it cannot be had."""
@@ -149,18 +156,15 @@ class Registries:
             raise NoAnswer("its registry's address is not valid") from None
         if endpoint.is_mirror:
             url = url.update_query(ns=image.host)  # One mirror may serve many registries.
-        has_signed_in = False
+        has_signed_in, headers = False, {"Accept": f"{_MANIFESTS}, */*"}
         for tries in range(1, _MOST_TRIES + 1):
-            headers = {"Accept": f"{_MANIFESTS}, */*"}
-            if token := self._tokens.get(repository):
-                headers["Authorization"] = f"Bearer {token}"
-            reply = await self._follow(method, url, headers, endpoint.verifies)
+            reply = await self._follow(method, url, headers, endpoint.verifies, repository)
             if tries == _MOST_TRIES:
                 break
             if reply.status == 401 and not has_signed_in:
                 has_signed_in = True
-                self._tokens[repository] = await self._token(reply, image, endpoint.verifies)
-                if self._tokens[repository]:
+                if token := await self._token(reply, image, endpoint.verifies):
+                    self._tokens[_place(reply.url), repository] = token
                     continue
             elif reply.status in (429, 502, 503, 504):
                 pause = reply.headers.get("Retry-After", "1")
@@ -188,28 +192,28 @@ class Registries:
         return token if token.isascii() and token.isprintable() else ""
 
     async def _follow(
-        self, method: str, url: URL, headers: dict[str, str], verifies: bool
+        self, method: str, url: URL, headers: dict[str, str], verifies: bool, repository: str = ""
     ) -> _Reply:
         for _ in range(_MOST_REDIRECTS + 1):
-            reply = await self._send(method, url, headers, verifies)
+            reply = await self._send(method, url, headers, verifies, repository)
             if reply.status not in (301, 302, 303, 307, 308) or "Location" not in reply.headers:
                 return reply
             with suppress(ValueError):
-                onward = url.join(URL(reply.headers["Location"]))
-                if onward.origin() != url.origin():
-                    headers = {k: v for k, v in headers.items() if k != "Authorization"}
-                url = onward
+                url = reply.url.join(URL(reply.headers["Location"]))
         raise NoAnswer(f"{url.host} redirects without end")
 
-    async def _send(self, method: str, url: URL, headers: dict[str, str], verifies: bool) -> _Reply:
+    async def _send(
+        self, method: str, url: URL, headers: dict[str, str], verifies: bool, repository: str
+    ) -> _Reply:
         # A registry chooses where its redirects lead, and a cloud's metadata is link-local.
         if not self._reaches(str(url)) or is_link_local(str(url)):
             raise OutOfReach(f"{url.host} is not asked from here")
         try:
+            token = self._tokens.get((_place(url), repository))
             async with self._session.request(
                 method,
                 url,
-                headers=headers,
+                headers=headers | ({"Authorization": f"Bearer {token}"} if token else {}),
                 allow_redirects=False,
                 proxy=_proxy_for(url),
                 ssl=self._tls if verifies else False,
@@ -226,7 +230,8 @@ class Registries:
             raise NoAnswer(f"the certificate of {url.host} is not trusted") from None
         except aiohttp.ClientSSLError:
             if url.scheme == "https" and is_loopback(str(url)):  # As containerd allows.
-                return await self._send(method, url.with_scheme("http"), headers, verifies)
+                plain = url.with_scheme("http")
+                return await self._send(method, plain, headers, verifies, repository)
             raise NoAnswer(f"TLS with {url.host} failed") from None
         except (aiohttp.ClientError, OSError, ValueError):
             # Not aiohttp's own words, which may quote a proxy's password.
@@ -237,6 +242,10 @@ class Registries:
     def _tls(self) -> ssl.SSLContext:
         """Trusts what SSL_CERT_FILE and SSL_CERT_DIR name, as helm does."""
         return ssl.create_default_context()
+
+
+def _place(url: URL) -> str:
+    return f"{url.scheme}://{url.raw_authority}"
 
 
 def _proxy_for(url: URL) -> str | None:

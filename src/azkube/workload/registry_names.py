@@ -67,6 +67,14 @@ def is_link_local(url: str) -> bool:
     return address is not None and address.is_link_local
 
 
+def neighbourhoods(tag: str) -> list[str]:
+    """Where, in a registry's alphabetical list, this version's line and those beside it begin."""
+    if not (match := re.match(r"(v?[0-9]+\.)([0-9]+)", tag)):
+        return []
+    line = int(match[2])
+    return [f"{match[1]}{each}." for each in (line, line - 1, line + 1) if each >= 0]
+
+
 def nearest_tags(wanted: str, tags: Iterable[str], count: int = 3) -> list[str]:
     """Versions by their distance, those of the same variant first; other tags by likeness."""
     ours = _VERSION.fullmatch(wanted)

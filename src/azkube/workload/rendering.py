@@ -11,6 +11,7 @@ from azkube.api.errors import TransientError, UserError
 from azkube.api.paths import dig
 from azkube.workload.helm import HelmInstaller
 from azkube.workload.helm_arguments import Release
+from azkube.workload.helm_values import masked
 from azkube.workload.registry import Registries
 from azkube.workload.registry_mirrors import origin
 from azkube.workload.registry_names import parse_image
@@ -109,25 +110,8 @@ def _fault(complaint: str, values: str) -> Exception:
         return Unrenderable("its values are not a YAML map", is_certain=True)
     if _CERTAIN_FAULT.search(message) or _TEMPLATE_FAULT.search(message):
         is_certain = bool(_CERTAIN_FAULT.search(message))
-        return Unrenderable(_masked(message, values)[:1000], is_certain=is_certain)
+        return Unrenderable(masked(message, values)[:1000], is_certain=is_certain)
     return NoSuchChart() if _ABSENT.search(message) else Unavailable(message[:1000])
-
-
-def _masked(message: str, values: str) -> str:
-    """A schema's or a template's complaint may quote a value, and a value may be a secret."""
-    texts = set()
-    with suppress(yaml.YAMLError):
-        is_value = False
-        for token in yaml.scan(values):
-            if isinstance(token, yaml.ScalarToken):
-                texts |= {token.value.strip()} if is_value and len(token.value) > 7 else set()
-            elif isinstance(token, yaml.KeyToken):
-                is_value = False
-            elif isinstance(token, yaml.ValueToken):
-                is_value = True
-    for text in sorted(filter(None, texts), key=len, reverse=True):
-        message = message.replace(text, "(a value)")
-    return message
 
 
 async def versions_on_offer(release: Release, registries: Registries) -> list[str]:

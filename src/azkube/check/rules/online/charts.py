@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from azkube.workload.rendering import Renderer
 
 _LOG = logging.getLogger(__name__)
+_UNKNOWN_PART_OF_IMAGE = re.compile(
+    rf"(?i:image|registry|repo|hub|tag(?!s)|digest|version)\w*\"?:.*{NO_VALUE}"
+)
+_NOT_YET = "not all of its values are known yet"
 
 CHART_NOT_FOUND = Page(
     "chart-not-found",
@@ -87,8 +92,16 @@ class Addon:
     @property
     def has_unknown_values(self) -> bool:
         """Such as those that a release keeps, or a field that is filled in only later."""
-        if self.release and NO_VALUE in self.release.values:
-            return True
+        return bool(self.release and NO_VALUE in self.release.values) or self._keeps_values
+
+    @property
+    def has_unknown_images(self) -> bool:
+        """A blank in some other value is no excuse for an image that is missing."""
+        values = self.release.values if self.release else ""
+        return bool(_UNKNOWN_PART_OF_IMAGE.search(values)) or self._keeps_values
+
+    @property
+    def _keeps_values(self) -> bool:
         upgrade = self.release.options.get("upgrade", {}) if self.release else {}
         return self.is_upgrade and any(map(upgrade.get, ("reuseValues", "resetThenReuseValues")))
 
@@ -107,8 +120,8 @@ async def judge_addon(
         if isinstance(rendered, tuple):
             return [rendered]
         objects = rendered
-        if installation := images.moved_calico(objects):
-            version = await renderer.version_of(release)
+        installation = images.moved_calico(objects)
+        if installation and (version := await renderer.version_of(release)):
             later = list(images.calico_uses(installation, version, release.values))
     users = defaultdict(list)
     for use in images.uses(objects, has_windows=addon.has_windows, is_upgrade=addon.is_upgrade):
@@ -165,7 +178,8 @@ async def _judge_image(addon: Addon, use: "Use", registries: "Registries") -> Ve
     image = parse_image(use.image)
     said = f"{addon.title} runs {use.image} in {use.user}"
     if image is None:
-        return _lacking(addon, f"{said}, which is no image name", "correct it", use.doubt)
+        doubt = use.doubt or _NOT_YET * addon.has_unknown_values
+        return _lacking(addon, f"{said}, which is no image name", "correct it", doubt)
     try:
         missing = await registries.look_up(image, addon.mirrors.endpoints(image))
     except OutOfReach as error:
@@ -195,8 +209,8 @@ def _doubt(missing: "Missing", use: "Use") -> str:
 
 
 def _lacking(addon: Addon, cause: str, fix: str, doubt: str) -> Verdict:
-    if addon.has_unknown_values:
-        doubt = doubt or "not all of its values are known yet"
+    if addon.has_unknown_images:
+        doubt = doubt or _NOT_YET
     cause += f" (this may do no harm: {doubt})" if doubt else ""
     fault = Fault(addon.at, cause, _fix(addon, fix), "warning" if doubt else None)
     return ADDON_IMAGE_NOT_FOUND, fault
