@@ -12,9 +12,12 @@ from azkube.provider.desired.cluster import api_host, cluster_resources
 from azkube.provider.desired.scope import Scope
 from azkube.provider.unsupported import refused_fields
 from azkube.runtime.objects import Objects
+from tests.check.test_machines_in_clusters import edited
+from tests.support.checking import findings
 
 PRIVATE = {"apiServerLB": {"type": "Internal"}}
 OWN_LINE = "echo '127.0.0.1 apiserver.demo.capz.io' >> /etc/hosts"
+GUARDED = f"if [ -f /run/kubeadm/kubeadm.yaml ]; then {OWN_LINE}; fi"
 
 
 def scope_of(network, **more):
@@ -67,18 +70,45 @@ def test_what_would_have_no_effect_is_refused(network, bastion, path):
 
 
 @pytest.mark.parametrize(
-    ("joins", "written", "commands"),
+    ("joins", "format", "written", "commands"),
     [
-        (False, [], ([OWN_LINE], [])),
-        (True, [], ([], [OWN_LINE])),
-        (False, [f"true; {OWN_LINE}"], ([f"true; {OWN_LINE}"], [])),
+        (False, None, [], ([OWN_LINE], [])),
+        (True, None, [], ([], [OWN_LINE])),
+        (False, None, [f"true; {OWN_LINE}"], ([f"true; {OWN_LINE}"], [])),
+        (False, None, [GUARDED], ([GUARDED], [])),
+        (False, "ignition", [GUARDED], ([OWN_LINE, GUARDED], [])),
     ],
 )
-async def test_a_control_plane_machine_calls_itself_once_it_can(joins, written, commands):
+async def test_a_control_plane_machine_calls_itself_once_it_can(joins, format, written, commands):
     scope = scope_of(PRIVATE)
     scope.azure_cluster.metadata.annotations[INTERNAL_ENDPOINT] = "true"
     scope.cluster.spec.control_plane_endpoint.host = api_host(scope, {})
-    given = KubeadmConfigSpec(pre_kubeadm_commands=written)
+    given = KubeadmConfigSpec(format=format, pre_kubeadm_commands=written)
     async with Objects.scratch([scope.azure_cluster]) as objects:
         spec = with_own_endpoint(given, scope.cluster, objects, joins=joins)
     assert (spec.pre_kubeadm_commands, spec.post_kubeadm_commands) == commands
+
+
+ENDPOINT = "AzureCluster spec.controlPlaneEndpoint"
+BEFORE = "KubeadmControlPlane spec.kubeadmConfigSpec.preKubeadmCommands"
+NAME_AT_443 = {"host": "api.corp.example", "port": 443}
+
+
+@pytest.mark.parametrize(
+    ("edits", "faults"),
+    [
+        ({}, 0),
+        ({ENDPOINT: NAME_AT_443}, 1),
+        ({"Cluster spec.controlPlaneEndpoint": NAME_AT_443}, 1),
+        ({ENDPOINT: NAME_AT_443, BEFORE: ["echo 6443"]}, 1),
+        ({ENDPOINT: NAME_AT_443, BEFORE: ["redirect --dport 443"]}, 0),
+        ({ENDPOINT: NAME_AT_443, "Cluster spec.clusterNetwork.apiServerPort": 443}, 0),
+        ({ENDPOINT: {"host": "10.0.0.100", "port": 6443}}, 1),
+        ({ENDPOINT: {"host": "10.9.9.9", "port": 6443}}, 0),
+    ],
+)
+def test_check_finds_an_endpoint_that_the_first_machine_cannot_reach(edits, faults):
+    private = {"AzureCluster spec.networkSpec.apiServerLB": {"type": "Internal"}}
+    rules = [each.rule for each in findings(edited("base-vm", private | edits))]
+    assert "private-api-endpoint" in rules
+    assert rules.count("private-endpoint-unreachable") == faults

@@ -66,6 +66,11 @@ def render_join(
     return _data(written, "join", [document], files, read_secret)
 
 
+def config_path(format: str | None, action: str) -> str:
+    """Where a machine has kubeadm's file for "init" or "join"."""
+    return ignition.CONFIG_PATH if format == "ignition" else _CONFIG_PATHS[action]
+
+
 def _supported(spec: KubeadmConfigSpec, facts: ClusterFacts, read_secret: ReadSecret) -> Json:
     if errors := unsupported(spec, facts.version):
         raise as_one(errors)
@@ -83,7 +88,7 @@ def _yaml(spec: Json, document: Json) -> str:
 def _data(
     spec: Json, action: str, documents: list[Json], files: list[Json], read_secret: ReadSecret
 ) -> str:
-    path = ignition.CONFIG_PATH if _is_ignition(spec) else _CONFIG_PATHS[action]
+    path = config_path(spec.get("format"), action)
     verbosity = f" --v {spec['verbosity']}" if "verbosity" in spec else ""
     command = f"kubeadm {action} --config {path}{verbosity}"
     text = "---\n".join(_yaml(spec, each) for each in documents)
