@@ -112,6 +112,7 @@ def test_disks_units_and_users_mean_what_was_written(render):
     assert {"contents", "dropins", "enabled"} <= units["kubeadm.service"].keys()
     mount = units[r"var-lib-etcd\x2ddisk.mount"]["contents"]
     assert f"What={DISK}\nWhere=/var/lib/etcd-disk\nOptions=noatime\n" in mount
+    assert "\nBefore=kubeadm.service " in mount
     assert "by-label/b\nWhere=/b\nType=xfs\nOptions=ro\n" in units["b.mount"]["contents"]
     first, second = by("device", storage["disks"])["/dev/sdd"]["partitions"]
     assert (first["sizeMiB"], first["startMiB"], second["number"]) == (2048, 1, 2)

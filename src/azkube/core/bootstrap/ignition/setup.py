@@ -123,7 +123,9 @@ def _mount(entry: list[str], spec: Json) -> Json:
         settings["Type"], options = options[0], options[1:2]
     settings["Options"] = ",".join(options)
     lines = [f"{key}={value.replace('%', '%%')}" for key, value in settings.items() if value]
-    text = "\n".join(["[Mount]", *lines, "[Install]", "WantedBy=multi-user.target", ""])
+    # systemd does not wait for a `nofail` mount, which would then hide what etcd has written.
+    order = ["[Unit]", "Before=kubeadm.service kubelet.service containerd.service"]
+    text = "\n".join([*order, "[Mount]", *lines, "[Install]", "WantedBy=multi-user.target", ""])
     return {"name": f"{_escaped(settings['Where'])}.mount", "enabled": True, "contents": text}
 
 
