@@ -165,6 +165,22 @@ def test_charts_sets_and_taints_follow_the_manifest(azkube, manifest, programs):
     assert azkube.items("clusterresourcesetbindings") == azkube.items("clusterresourcesets") == []
 
 
+def test_plans_tell_of_a_paused_chart_when_it_moves_and_of_its_removal(built):
+    def planned(values, *, is_paused=False, command=APPLY):
+        body = chart("app", values, version="1.0.0")
+        body["metadata"]["annotations"] = {"cluster.x-k8s.io/paused": ""} if is_paused else {}
+        done = built(*command, "-o", "json", input=json.dumps(body))
+        return [each["action"] for each in done.json().get("plan", done.json())["addons"]]
+
+    plan = ("plan", "-f", "-")
+    assert planned("a: 1") == ["install"]
+    assert planned("a: 2", is_paused=True) == []
+    assert planned("a: 1", command=plan) == []
+    assert planned("a: 2", command=plan) == ["upgrade"]
+    done = built("delete", "-f", "-", "--yes", input=json.dumps(chart("app", "")))
+    assert "remove app 1.0.0" in done.stdout + done.stderr
+
+
 def test_a_template_fault_is_placed_at_its_line_of_the_file(azkube, manifest):
     text = manifest.text + "---\n" + yaml.safe_dump(chart("a", "VALUES"))
     text = text.replace("VALUES", "|\n    a: 1\n    b: {{ nothing }}")

@@ -6,14 +6,27 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from azkube.api.cluster import Cluster
 from azkube.api.go_template import TemplateError
-from azkube.api.labels import CLUSTER_NAME, DEFAULT_ADDON, LabelSelector
+from azkube.api.labels import (
+    CLUSTER_NAME,
+    DEFAULT_ADDON,
+    HELM_CHART_PROXY_NAME,
+    PAUSED,
+    LabelSelector,
+    name_as_value,
+)
 from azkube.api.paths import dig
+from azkube.api.resource_set import ClusterResourceSet
 from azkube.core.chart_values import rendered, with_endpoint
+from azkube.core.resource_sets import due
 from azkube.operations.references import Bodies
+from azkube.operations.state import annotated, is_paused
+from azkube.runtime.cache import cluster_key
 from azkube.store.protocol import Json, Key
 
 _NO_VERSION = "latest"
+_OF_A_RELEASE = ("clusterRef", "values", "releaseName")
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,10 @@ def addon_changes(
     for key in now | then:
         old, new = then.get(key), now.get(key)
         action: Literal["install", "upgrade", "remove"]
+        if new and is_paused(new):
+            continue
+        if old and new and (is_paused(old) or is_paused(stored[cluster])):
+            old = _last_given(old, cluster, stored)
         if old is None:
             action = "install"
         elif new is None:
@@ -73,6 +90,25 @@ def _selecting(cluster: Key, bodies: Bodies) -> dict[Key, Json]:
             if key.kind == "HelmChartProxy" if selector.is_empty else selector.matches(labels):
                 found[key] = body
     return found
+
+
+def _last_given(body: Json, cluster: Key, stored: Bodies) -> Json | None:
+    """A paused add-on as the cluster last had it, since edits were stored but not carried out."""
+    name = body["metadata"]["name"]
+    if body["kind"] == "ClusterResourceSet":
+        sets = [ClusterResourceSet.from_json(annotated(body, PAUSED, None))]
+        work = list(due(Cluster.from_json(stored[cluster]), sets, stored.get))
+        if any(each.is_new for each in work):
+            return None
+        return body | {"spec": body["spec"] | {"resources": []}} if work else body
+    for key, held in stored.items():
+        owner = dig(held, "metadata", "labels", HELM_CHART_PROXY_NAME)
+        is_ours = key.kind == "HelmReleaseProxy" and cluster_key(held) == cluster[1:]
+        if is_ours and owner == name_as_value(name):
+            spec = {k: v for k, v in held["spec"].items() if k not in _OF_A_RELEASE}
+            spec |= {k: v for k, v in body["spec"].items() if k == "releaseName"}
+            return body | {"spec": spec | {"valuesTemplate": held["spec"].get("values", "")}}
+    return None
 
 
 def _is_once(body: Json) -> bool:

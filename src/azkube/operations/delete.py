@@ -16,6 +16,7 @@ from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Kept
 from azkube.core.merge import LEAVES_WITH
 from azkube.core.topology.refusals import is_implied
+from azkube.operations.addon_changes import addon_changes
 from azkube.operations.admission import read_manifest
 from azkube.operations.audience import Audience
 from azkube.operations.dropped import WORKERS
@@ -99,6 +100,8 @@ async def _delete(
     if plan.objects:
         await _preview(session, clusters, volumes, plan)
         await _preview_workers(session, [key for key in first if key.kind in WORKERS], plan)
+        for staying in (key for key in session.clusters if key not in clusters):
+            plan.addons += addon_changes(staying, session.bodies, session.bodies, first)
         session.audience.show_plan(plan)
         eased = list(eased_machines(written, session.objects))
         for machine in eased:
