@@ -15,6 +15,7 @@ DATA = {
     "cidrs": ["10.0.0.0/16", "fd00::/56"],
     "labels": {"b": "2", "a": "1"},
     "on": True,
+    "count": 3,
     "empty": "",
     "version": "v1.34.3",
     "builtin": {
@@ -24,6 +25,10 @@ DATA = {
     },
 }
 TEMPLATES = [
+    '{{ eq .missing "a" }} {{ ne .missing 1 }} {{ eq .on .missing true }} {{ eq .no .nor }}',
+    '{{ .no | default 1 }} {{ empty .no }} {{ toJson .no }} {{ quote .no }} {{ int .no }}',
+    '{{ gt .count 1.0 }} {{ eq .count 2.0 3.0 }} {{ le (int .count) 2 }} {{ lt "a" .version }}',
+    '{{ printf "%d%% %.0f %5.1f %v %v" 1 .count .count .count .missing }}',
     '{{ .cidrs | join "," }} {{ index .cidrs 1 }} {{ len .cidrs }} {{ .cidrs }} {{ .labels }}',
     "a:{{range $i, $c := .cidrs }}\n- {{ $i }}: {{ $c | quote }}{{end}}",
     "{{ range $k, $v := .labels }}{{ $k }}={{ $v }};{{ else }}none{{ end }}",

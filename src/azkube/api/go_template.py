@@ -85,10 +85,17 @@ def _compiled(text: str) -> "gotpl.Template":
 def _functions() -> dict[str, Callable[..., object]]:
     from gotpl.funcs import sprig
 
-    functions = {
+    from azkube.api.go_builtins import builtins, taking_nil
+
+    functions = builtins() | {
         name: function
         for name, function in sprig.hermetic_text_func_map().items()
         if not _UNREPEATABLE.fullmatch(name)
+    }
+    functions |= {
+        name: taking_nil(function)
+        for name, function in functions.items()
+        if re.fullmatch(r"(to|mustTo)\w*Json", name)
     }
     return functions | {name: _sized(functions[name], size) for name, size in _SIZES.items()}
 
