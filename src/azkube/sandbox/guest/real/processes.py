@@ -1,6 +1,7 @@
 """Programs that cannot outlive the sandbox, even one that is killed."""
 
 import os
+import platform
 import signal
 import subprocess
 from collections.abc import Mapping
@@ -14,6 +15,11 @@ from azkube.sandbox.files import open_private
 _TETHER = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-'
 
 
+def environment() -> dict[str, str]:
+    """No proxy, and no ETCD_* setting of the person's. On ARM, etcd 3.4 runs only if told to."""
+    return {"ETCD_UNSUPPORTED_ARCH": "arm64"} if platform.machine() in ("arm64", "aarch64") else {}
+
+
 class Child:
     def __init__(self, name: str, program: str, flags: Mapping[str, object], folder: Path) -> None:
         self.name = name
@@ -24,7 +30,7 @@ class Child:
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", _TETHER, name, *command],
                 cwd=folder,
-                env={},  # No proxy, and no ETCD_* setting of the person's.
+                env=environment(),
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
