@@ -76,7 +76,8 @@ def test_a_topology_is_built_edited_rebased_and_deleted(azkube, classy):
     assert names(machines(azkube)) == leader
     assert not [name for name in names(azkube.items("azuremachinetemplates")) if "md-0-" in name]
 
-    azkube("scale", "demo", "--pool", "next", "--replicas", "0", "--yes")
+    scaled = azkube("scale", "demo", "--pool", "next", "--replicas", "0", "--yes")
+    assert "in the next entry of Cluster/demo's topology" in scaled.stderr
     stored = azkube.items("clusters")[0]["spec"]["topology"]
     assert stored["workers"]["machineDeployments"][0]["replicas"] == 0
     assert len(of_type(azkube, "virtualMachines")) == 1
@@ -196,8 +197,10 @@ def test_an_aks_topology_is_upgraded_through_its_version(azkube):
     )
     azkube("apply", *files, "--yes", env={"KUBERNETES_VERSION": "v1.33.2"})
 
-    azkube("upgrade", "demo", "--to", "1.34", "--yes", "--timeout", "100s")
+    done = azkube("upgrade", "demo", "--to", "1.34", "--yes", "--timeout", "100s")
 
+    assert "in spec.topology of Cluster/demo" in done.stderr
+    assert "The control plane and the workers run" in done.stdout
     version = azkube.items("clusters")[0]["spec"]["topology"]["version"]
     pools = {each["spec"]["template"]["spec"]["version"] for each in azkube.items("machinepools")}
     assert version.startswith("v1.34.")

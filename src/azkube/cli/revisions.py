@@ -19,7 +19,7 @@ def show_scaled(scaled: "Scaled", options: Options) -> None:
     output.answer(options.format, data, "\n".join(lines))
     if scaled.before != scaled.replicas:
         output.note(
-            f"if you keep a manifest, put `replicas: {scaled.replicas}` in {scaled.group}, or "
+            f"if you keep a manifest, put `replicas: {scaled.replicas}` in {scaled.place}, or "
             "leave `replicas` out; otherwise the next `apply` will plan to change it back"
         )
 
@@ -35,7 +35,7 @@ def show_upgraded(upgraded: "Upgraded", options: Options) -> None:
     output.answer(options.format, data, "\n".join(lines))
     output.note(
         f"if you keep a manifest, put `version: {upgraded.version}` in "
-        f"{', '.join(map(str, upgraded.groups))} before you apply it again"
+        f"{', '.join(upgraded.places)} before you apply it again"
     )
 
 

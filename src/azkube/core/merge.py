@@ -60,6 +60,19 @@ def merged(wanted: Json, stored: Json | None, *, keep_replicas: bool = False) ->
     return _tidy(result)
 
 
+def applied_spec(stored: Json) -> Json:
+    """The part of its spec that was last laid over it, without what controllers have added."""
+
+    def part(value: Any, names: Json) -> Any:
+        if not (names and isinstance(value, dict)):
+            return value
+        return {key: part(item, names[key]) for key, item in value.items() if key in names}
+
+    fields = json.loads(stored["metadata"].get("annotations", {}).get(APPLIED_FIELDS, "{}"))
+    spec: Json = part(stored.get("spec", {}), fields.get("spec", {}))
+    return spec
+
+
 def _settable(body: Json) -> Json:
     metadata = body["metadata"]
     annotations = metadata.get("annotations", {})

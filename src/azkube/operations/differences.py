@@ -12,6 +12,9 @@ _PRIVATE_PATH = re.compile(
     r"^(data|stringData|binaryData)\b"
     r"|(^|\.)(content|\w*commands|commandToExecute|script|fileUris|valuesTemplate|mounts"
     r"|extraOpts|extraEnvs|kubeConfig|sshPublicKey|keyData|protectedSettings|additionalConfig)\b"
+    # A class's patch may carry any of these there. The patched object shows the harmless ones.
+    r"|\b(topology\.variables|variables\.overrides|jsonPatches)\[.*\]\.(value|valueFrom\.template)\b"
+    r"|\.openAPIV3Schema\b.*\.default\b"
     # These annotations of a dump hold a copy of the whole object.
     r"|/(last-applied-configuration|conversion-data)$"
     r"|(passw(or)?d|passphrase|secret|token|credential|connection[-_]?string"

@@ -20,7 +20,7 @@ from azkube.operations.references import Bodies, parts_of_clusters
 from azkube.operations.session import Session
 from azkube.operations.staging import staged
 from azkube.operations.state import annotated, is_deleting
-from azkube.operations.topologies import require_expansions, surplus
+from azkube.operations.topologies import require_expansions, surplus, withheld_edits
 from azkube.operations.wishes import Wishes
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Json, Key
@@ -79,7 +79,7 @@ async def propose(session: Session, manifest: Manifest, wishes: Wishes) -> Propo
         raise CheckFailed(findings)
     require_expansions(session.clusters, wanted)
 
-    notes = []
+    notes = withheld_edits(session.clusters, wanted)
     for cluster in (key for key in session.clusters if key in written):
         notes += stage_addons(cluster, written, stored, wanted, wishes, session.target.variables)
     kept = {key: body for key, body in wanted.items() if key not in pruned}

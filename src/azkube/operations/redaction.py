@@ -3,11 +3,13 @@
 import re
 from typing import Any
 
+from azkube.api.paths import dig
 from azkube.store.protocol import Json
 
 REDACTED = "<redacted>"
 _BOOTSTRAP_TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")
 _SECRET_FIELDS = frozenset({"token", "tlsBootstrapToken", "passwd", "protectedSettings"})
+_SECRET_VARIABLE = re.compile(r"(passw(or)?d|token|secret|protectedSettings)s?$", re.IGNORECASE)
 # kubectl's copy of a whole object, which a manifest dumped from a cluster brings along.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -16,6 +18,8 @@ def redacted(body: Json) -> Json:
     shown: Json = _scrub(body)
     if body["kind"] == "Secret":
         shown |= {field: _blank(body[field]) for field in ("data", "stringData") if field in body}
+    if body["kind"] == "Cluster":
+        _blank_variables(shown)
     return shown
 
 
@@ -42,6 +46,17 @@ def _scrub(value: Any) -> Any:
     if isinstance(value, list):
         return [_scrub(item) for item in value]
     return redacted_text(value) if isinstance(value, str) else value
+
+
+def _blank_variables(cluster: Json) -> None:
+    topology = dig(cluster, "spec", "topology") or {}
+    workers = (entry for entries in topology.get("workers", {}).values() for entry in entries)
+    variables = list(topology.get("variables", ()))
+    for entry in (topology.get("controlPlane"), *workers):
+        variables += dig(entry, "variables", "overrides") or ()
+    for each in variables:
+        if _SECRET_VARIABLE.search(each["name"]) and not isinstance(each.get("value"), bool):
+            each["value"] = _blank(each.get("value"))
 
 
 def _blank(value: Any) -> Any:

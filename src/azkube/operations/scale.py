@@ -7,6 +7,7 @@ from azkube.api.errors import UserError
 from azkube.api.labels import TOPOLOGY_DEPLOYMENT, TOPOLOGY_OWNED, TOPOLOGY_POOL
 from azkube.api.paths import dig
 from azkube.api.pools import REPLICAS_MANAGED_BY
+from azkube.core.topology.refusals import is_implied
 from azkube.operations.apply import Applied
 from azkube.operations.audience import Audience
 from azkube.operations.groups import PLANE, groups_of, is_autoscaled, short_name
@@ -26,6 +27,8 @@ class Scaled:
     before: int | None
     replicas: int
     applied: Applied
+    place: str
+    """Where a manifest holds the count."""
 
 
 async def scale(
@@ -56,7 +59,10 @@ async def scale(
                 audience.note(warning)
         edited = {group: with_field(body, "spec.replicas", replicas)}
         applied = await revise(session, edited, wishes, timeout)
-    return Scaled(group, dig(body, "spec", "replicas"), replicas, applied)
+    place = str(group)
+    if is_implied(body):
+        place = f"the {_short_name(group, body, cluster)} entry of {cluster}'s topology"
+    return Scaled(group, dig(body, "spec", "replicas"), replicas, applied, place)
 
 
 def _managed_pools(groups: dict[Key, Json], bodies: Mapping[Key, Json]) -> dict[Key, Json]:

@@ -66,6 +66,15 @@ def surplus(clusters: Iterable[Key], wanted: Bodies) -> list[Key]:
     return [key for _, each in expansions(active, wanted) for key in each.surplus]
 
 
+def withheld_edits(clusters: Iterable[Key], wanted: Bodies) -> list[str]:
+    return [
+        f"an edit of {key} waits, as its group's upgrade is deferred or on hold"
+        for _, expansion in expansions(clusters, wanted)
+        for key, each in expansion.implied.items()
+        if each.withholds_edits
+    ]
+
+
 def follows_version(part: Key, path: str, bodies: Bodies) -> bool:
     """Whether a class's patches make this field of an implied object depend on the version."""
     cluster = Key("Cluster", *(cluster_key(bodies[part]) or ("", "")))

@@ -24,7 +24,7 @@ from azkube.operations.revision import revise, take_cluster, with_field
 from azkube.operations.session import Session, open_session
 from azkube.operations.state import is_paused
 from azkube.operations.target import Target
-from azkube.operations.topologies import follows_version
+from azkube.operations.topologies import follows_version, with_topology
 from azkube.operations.versions import Ladder
 from azkube.operations.wishes import Wishes
 from azkube.provider.images import offered_versions, windows_releases
@@ -50,7 +50,8 @@ class Offer:
 class Upgraded:
     before: Version
     version: Version
-    groups: list[Key]
+    places: list[str]
+    """Where a manifest holds the version."""
     behind: list[str]
     """The machines that still run another version, such as those of an `OnDelete` deployment."""
     applied: Applied
@@ -90,7 +91,14 @@ async def upgrade(
             for key in (key for key in groups if key.kind == "MachinePool"):
                 edited[key] = with_field(groups[key], version_path(key), str(version))
             applied = await revise(session, edited, wishes, timeout, "upgrade")
-            return Upgraded(Version.parse(aks.oldest), version, list(edited), [], applied)
+            deferred = [
+                str(key)
+                for key in edited
+                if key != plane
+                and dig(session.bodies[key], *version_path(key).split(".")) != str(version)
+            ]
+            places = _places(session, cluster, edited)
+            return Upgraded(Version.parse(aks.oldest), version, places, deferred, applied)
         if fixed := list(_fixed_images(groups, session.bodies)):
             raise as_one(fixed)
         ladder = await _ladder(session, cluster, groups)
@@ -114,7 +122,14 @@ async def upgrade(
             )
         machines = session.objects.list(Machine, cluster.namespace, cluster.name)
         behind = [each.name for each in machines if _runs(each) not in (None, version)]
-    return Upgraded(min(ladder.running), version, list(edited), behind, applied)
+        places = _places(session, cluster, edited)
+    return Upgraded(min(ladder.running), version, places, behind, applied)
+
+
+def _places(session: Session, cluster: Key, edited: Bodies) -> list[str]:
+    if with_topology([cluster], session.bodies):
+        return [f"spec.topology of {cluster}"]
+    return list(map(str, edited))
 
 
 def _addon_moves(session: Session, cluster: Key, version: Version) -> Moves:

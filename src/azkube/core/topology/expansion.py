@@ -94,11 +94,12 @@ def _control_plane(shop: Workshop) -> Iterator[Implied]:
     given, machines_name = entry.to_json(), shop.name("controlPlane/machines")
     settings = overlaid(of_class.to_json(), given)
     metadata = overlaid(settings.get("metadata"), {"labels": shop.marks})
+    inherited = dig(shop.unpatched(of_class, in_class), "spec", "template", "metadata")
     builtin = {
         "name": name,
         "version": shop.topology.version,
         "replicas": entry.replicas,
-        "metadata": metadata,
+        "metadata": overlaid(inherited, metadata),
         "machineTemplate": of_class.machine_infrastructure
         and {"infrastructureRef": {"name": machines_name}},
     }

@@ -29,6 +29,8 @@ class Implied:
     """In its hub version, with its defaults."""
     trace: Trace
     omits_replicas: bool = False
+    withholds_edits: bool = False
+    """It stays as it is stored until its group's upgrade is let go."""
 
 
 class TopologyError(UserError):

@@ -1,6 +1,7 @@
 """The value of one patch operation: written out, a variable, or a Go template read as YAML."""
 
 import json
+import re
 from typing import Any
 
 import yaml
@@ -12,8 +13,12 @@ from azkube.core.topology.sources import Source, TopologyError
 from azkube.core.topology.variables import Variables
 
 
-class _Loader(yaml.SafeLoader):
-    """As Kubernetes reads YAML: dates and times stay text."""
+class _Loader(yaml.composer.Composer, yaml.CSafeLoader):  # type: ignore[misc]
+    """As Kubernetes reads YAML: libyaml's syntax, Go's numbers, and dates and times as text."""
+
+    def __init__(self, text: str) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
@@ -22,9 +27,14 @@ class _Loader(yaml.SafeLoader):
 
     def construct_object(self, node: Any, deep: bool = False) -> Any:
         is_time = node.tag.endswith((":int", ":float")) and ":" in node.value
-        if is_time or node.tag.endswith((":timestamp", ":value")):
+        if is_time or node.tag.endswith((":timestamp", ":value", ":merge")):
             return node.value
         return super().construct_object(node, deep)
+
+
+_Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+    "tag:yaml.org,2002:float", re.compile(r"^-?\d(\.\d+)?e[-+]\d\d$"), list("-0123456789")
+)  # How Go prints a million and more.
 
 
 def value_of(operation: JsonPatch, variables: Variables, at: Source) -> tuple[Any, Source]:
@@ -44,7 +54,8 @@ def rendered(template: str, values: Json, at: Source) -> str:
     from azkube.api.go_template import TemplateError, render
 
     try:
-        return render(template, values)
+        # `keys` and `values` must not depend on the order in which a manifest or a store has them.
+        return render(template, json.loads(json.dumps(values, sort_keys=True)))
     except TemplateError as error:
         fix = "correct the template, or set the variables that it reads"
         raise TopologyError(at, f"the template fails: {error}", fix) from None
@@ -53,8 +64,8 @@ def rendered(template: str, values: Json, at: Source) -> str:
 def evaluated(template: str, values: Json, at: Source) -> Any:
     text = rendered(template, values, at)
     try:
-        return _without_nulls(json.loads(json.dumps(yaml.load(text, _Loader))))
-    except (yaml.YAMLError, TypeError, ValueError, RecursionError):
+        return _without_nulls(json.loads(json.dumps(yaml.load(text, _Loader), allow_nan=False)))
+    except (yaml.YAMLError, TypeError, ValueError, LookupError, AttributeError, RecursionError):
         # The parser's own words would quote the text, which may hold a secret.
         cause = "what the template prints is not plain YAML"
         fix = "check its indentation, use no alias, and pass text through `quote`"

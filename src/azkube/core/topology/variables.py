@@ -11,7 +11,11 @@ from azkube.api.topology import Topology, Variable
 from azkube.core.topology.sources import Source, TopologyError
 from azkube.runtime.objects import key_of
 
-_RECORDS = ("azkube.io/", "kubectl.kubernetes.io/last-applied-configuration")
+_RECORDS = (
+    "azkube.io/",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "cluster.x-k8s.io/conversion-data",
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,15 @@ class Variables:
         return type(self)(self.values | {"builtin": builtin}, self.sources, self.schemas)
 
 
+def own_metadata(metadata: Json) -> Json:
+    """Its labels and annotations, without those in which tools keep their records."""
+    notes = metadata.get("annotations", {})
+    return {
+        "labels": metadata.get("labels", {}),
+        "annotations": {k: v for k, v in notes.items() if not k.startswith(_RECORDS)},
+    }
+
+
 def _defaulted(value: Any, schema: Any) -> Any:
     if not isinstance(schema, dict):
         return value
@@ -73,19 +86,18 @@ def _defaulted(value: Any, schema: Any) -> Any:
 
 
 def _builtins(cluster: Cluster, topology: Topology, owner: ClusterClass) -> Json:
-    network, metadata = cluster.spec.cluster_network, cluster.metadata
+    network = cluster.spec.cluster_network
     ranges = {
         "serviceDomain": network.service_domain,
         "services": network.service_cidrs,
         "pods": network.pod_cidrs,
     }
-    annotations = {k: v for k, v in metadata.annotations.items() if not k.startswith(_RECORDS)}
     return {
         "name": cluster.name,
         "namespace": cluster.namespace,
         # The store's own uid does not exist yet when a plan is made.
         "uid": str(uuid.uuid5(uuid.NAMESPACE_DNS, f"{cluster.name}.{cluster.namespace}")),
-        "metadata": {"labels": metadata.labels, "annotations": annotations},
+        "metadata": own_metadata(cluster.metadata.to_json()),
         "topology": {
             "version": topology.version,
             "class": owner.name,

@@ -1,7 +1,7 @@
 """The MachineDeployments and MachinePools of a topology, with all that they name."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from azkube.api import labels
@@ -9,7 +9,7 @@ from azkube.api.base import Json
 from azkube.api.cluster_class import DeploymentClass, PoolClass, WorkerClass
 from azkube.api.paths import FieldPath, dig
 from azkube.api.topology import DeploymentTopology, PoolTopology
-from azkube.core.topology.patches import Part, Use
+from azkube.core.topology.patches import Part, Use, read
 from azkube.core.topology.sources import Implied, Source, TopologyError, traced
 from azkube.core.topology.workshop import Workshop, always, overlaid, reference_to
 
@@ -34,6 +34,21 @@ class _Group:
     at: Source
     in_class: Source
     given: Json
+    held: Json | None
+    """The stored group, while it is kept from the topology's version."""
+
+    def part(self, shop: Workshop, made: Implied) -> Implied:
+        """An edit meant for the new version, such as its image, must not reach the old one."""
+        return shop.as_stored(made) if self.held else made
+
+    def placed(self, made: Implied, *path: str) -> Implied:
+        """Nor may another zone, at `path`, replace the machines that are to stay."""
+        body = made.obj.to_json()
+        if not self.held or dig(body, *path) == dig(self.held, *path):
+            return made
+        dig(body, *path[:-1])[path[-1]] = dig(self.held, *path) or None
+        obj = read(type(made.obj), overlaid({}, body), made.trace)
+        return replace(made, obj=obj, withholds_edits=True)
 
     def sources(self, shop: Workshop, places: dict[FieldPath, str]) -> dict[FieldPath, Source]:
         shared = {("spec", "replicas"): "replicas", ("metadata",): "metadata"}
@@ -103,7 +118,8 @@ def _deployment(
     places |= {(*_MACHINE, name): name for name in ("failureDomain", "readinessGates")}
     trace = traced(group.sources(shop, places), always(group.at))
     made = shop.make("MachineDeployment", group.name, group.metadata, overlaid({}, spec), trace)
-    yield from (machines, bootstrap, made)
+    yield from (group.part(shop, each) for each in (machines, bootstrap))
+    yield group.placed(made, *_MACHINE, "failureDomain")
     selector = {
         "matchLabels": {labels.TOPOLOGY_DEPLOYMENT: entry.name},
         "matchExpressions": [{"key": labels.TOPOLOGY_OWNED, "operator": "Exists"}],
@@ -124,8 +140,9 @@ def _pool(shop: Workshop, name: str, of_class: PoolClass, group: _Group) -> Iter
     spec["failureDomains"] = group.settings.get("failureDomains")
     sources = group.sources(shop, {("spec", "failureDomains"): "failureDomains"})
     trace = traced(sources, always(group.at))
-    yield machines
-    yield shop.make("MachinePool", group.name, group.metadata, overlaid({}, spec), trace)
+    made = shop.make("MachinePool", group.name, group.metadata, overlaid({}, spec), trace)
+    yield group.part(shop, machines)
+    yield group.placed(made, "spec", "failureDomains")
 
 
 def _groups(
@@ -173,5 +190,6 @@ def _groups(
         overrides = entry.variables.overrides
         variables = shop.variables.overridden(overrides, at.at("variables", "overrides"))
         use = Use(part, variables.with_builtin(part, builtin), entry.class_)
-        group = _Group(name, version, marks, settings, metadata, use, at, in_class, entry.to_json())
+        given, held = entry.to_json(), stored if version != shop.topology.version else None
+        group = _Group(name, version, marks, settings, metadata, use, at, in_class, given, held)
         yield entry, of_class, group

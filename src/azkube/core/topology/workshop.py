@@ -1,7 +1,7 @@
 """What making any part of a topology takes: templates, names, labels and health checks."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from azkube.api import labels
@@ -10,13 +10,14 @@ from azkube.api.cluster import Cluster
 from azkube.api.cluster_class import ClassHealthCheck, ClassTemplate, ClusterClass, Naming
 from azkube.api.defaults import with_defaults
 from azkube.api.kinds import find_kind, model_for
-from azkube.api.paths import FieldPath
+from azkube.api.paths import FieldPath, dig
 from azkube.api.topology import HealthCheck, Topology
 from azkube.core import naming
+from azkube.core.merge import applied_spec
 from azkube.core.topology.patches import Patched, Use, patched, read
 from azkube.core.topology.sources import Implied, OutOfReach, Source, TopologyError, Trace, traced
 from azkube.core.topology.values import rendered
-from azkube.core.topology.variables import Variables
+from azkube.core.topology.variables import Variables, own_metadata
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Key
 
@@ -58,16 +59,19 @@ class Workshop:
         return naming.suffix(self.cluster.namespace, self.cluster.name, role, group)
 
     def template(self, slot: ClassTemplate, at: Source, use: Use) -> Patched:
-        reference = slot.template_ref
-        key = Key(reference.kind, self.owner.namespace, reference.name)
+        return patched(self.unpatched(slot, at), slot.template_ref, use, self.owner)
+
+    def unpatched(self, slot: ClassTemplate, at: Source) -> Json:
+        key = Key(slot.template_ref.kind, self.owner.namespace, slot.template_ref.name)
         if (body := self.find(key)) is None:
             fix = f"apply it in namespace {key.namespace}, or correct the name"
             raise OutOfReach(at.at("templateRef", "name"), f"{key} does not exist", fix)
-        return patched(body, reference, use, self.owner)
+        return body
 
     def copy(self, template: Patched, name: str, marks: dict[str, str]) -> Implied:
         """A template of the cluster's own. Its name stays: machines follow what it says."""
         metadata = {"labels": marks, "annotations": _cloned_from(template)}
+        metadata = overlaid(own_metadata(dig(self.find(template.key), "metadata")), metadata)
         spec = {"template": {"spec": {}, **template.template}}
         return self.make(template.key.kind, name, metadata, spec, template.trace)
 
@@ -91,6 +95,12 @@ class Workshop:
         body = {"metadata": overlaid(metadata, identity), "spec": spec}
         obj = with_defaults(read(model_for(kind), body, trace))
         return Implied(obj, trace, omits_replicas="replicas" not in spec)
+
+    def as_stored(self, made: Implied) -> Implied:
+        if (stored := self.find(key_of(made.obj))) is None:
+            return made
+        obj = read(type(made.obj), made.obj.to_json() | {"spec": applied_spec(stored)}, made.trace)
+        return replace(made, obj=obj, withholds_edits=obj.to_json() != made.obj.to_json())
 
     @property
     def marks(self) -> dict[str, str]:
