@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from azkube.cli.options import Options
-from azkube.cli.places import state_file
+from azkube.cli.places import home_of
 from azkube.cli.sandboxing import sandbox, workload_proxy
 from azkube.operations.describe import Description
-from azkube.operations.state import read_state
 from azkube.store.protocol import Key
 
 
@@ -19,7 +18,7 @@ def with_addons(found: Description, options: Options) -> Description:
 
     from azkube.operations.addon_health import look_from_outside
 
-    bodies = {Key.of(body): body for body in read_state(state_file(options))}
+    bodies = {Key.of(body): body for body in home_of(options).read()}
     if found.tree.key not in bodies:
         return found
     report = asyncio.run(look_from_outside(found.tree.key, bodies, workload_proxy(options)))

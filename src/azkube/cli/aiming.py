@@ -13,7 +13,7 @@ from azkube.arm.errors import NoCredential
 from azkube.arm.identities import ClientSecret, personal_identity
 from azkube.arm.settings import Settings
 from azkube.cli.options import Options, duration
-from azkube.cli.places import home, state_file
+from azkube.cli.places import home, home_of, state_file
 from azkube.cli.sandboxing import running_sandbox, runs_real_kubernetes, sandbox, workload_proxy
 from azkube.manifest.variables import variables_from
 from azkube.operations.account import Account, find_account
@@ -48,6 +48,7 @@ def require_own_credential(options: Options, choices: "Choices") -> None:
 
 class _Base:
     def __init__(self, options: Options, audience: Audience, env_file: Path | None) -> None:
+        self.home = home_of(options)
         self.state = state_file(options)
         self.env_file = env_file
         self.variables: Mapping[str, str] = variables_from(env_file)

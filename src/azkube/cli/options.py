@@ -66,25 +66,25 @@ def seconds(text: str) -> float:
 
 
 def cluster_names(ctx: typer.Context, incomplete: str) -> list[str]:
-    from azkube.cli.places import state_file
+    from azkube.cli.places import home_of
     from azkube.operations.state import cluster_names
 
     try:
-        names = cluster_names(state_file(options_of(ctx)), ctx.params.get("namespace"))
+        names = cluster_names(home_of(options_of(ctx)), ctx.params.get("namespace"))
     except (UserError, OSError):
         return []  # An error would land in the middle of the line being typed.
     return [name for name in names if name.startswith(incomplete)]
 
 
 def group_names(ctx: typer.Context, incomplete: str) -> list[str]:
-    from azkube.cli.places import state_file
+    from azkube.cli.places import home_of
     from azkube.operations.groups import groups_of, short_name
-    from azkube.operations.state import find_cluster, read_state
+    from azkube.operations.state import find_cluster
 
     # While an option lacks its value, the arguments before it may be left unparsed.
     name = ctx.params.get("name") or next(iter(ctx.args), "")
     try:
-        bodies = read_state(state_file(options_of(ctx)))
+        bodies = home_of(options_of(ctx)).read()
         cluster = find_cluster(bodies, name, ctx.params.get("namespace"))
     except (UserError, OSError):
         return []

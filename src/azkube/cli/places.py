@@ -5,6 +5,7 @@ from pathlib import Path
 
 from azkube.api.errors import UserError
 from azkube.cli.options import Options
+from azkube.store.home import Home, SqliteHome
 
 
 def home() -> Path:
@@ -13,6 +14,10 @@ def home() -> Path:
 
 def sandbox_folder() -> Path:
     return _folder("AZKUBE_SANDBOX_HOME", str(home() / "sandbox"))
+
+
+def home_of(options: Options) -> Home:
+    return SqliteHome(state_file(options))
 
 
 def state_file(options: Options) -> Path:

@@ -17,9 +17,7 @@ from azkube.operations.stall import Stall
 from azkube.operations.state import is_paused
 from azkube.operations.target import Target
 from azkube.operations.tree import Branch, State
-from azkube.operations.upkeep import unmet_needs
 from azkube.operations.wishes import Wishes
-from azkube.runtime.cache import ClusterKey
 from azkube.runtime.report import Report
 from azkube.store.protocol import Key
 from azkube.workload.helm import Installer
@@ -97,8 +95,7 @@ async def _build(
     note = session.audience.note
     async with session.reconciler(installer, lambda notice: note(str(notice))) as reconciler:
         await session.wait(reconciler, until=is_done, outgoing=planned.outgoing, timeout=timeout)
-    members = [body for key in stalls for body in session.objects.members(ClusterKey(*key[1:]))]
-    needs = unmet_needs(session.target.state, members)
+    needs = [need for key in stalls for need in await session.unmet_needs(key)]
     return Applied(planned, session.trees(), missing, paused, needs)
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from azkube.api.paths import dig
 from azkube.operations.redaction import redacted
-from azkube.operations.state import find_cluster, is_paused, read_state
+from azkube.operations.state import find_cluster, is_paused
 from azkube.operations.tree import Branch, cluster_tree
-from azkube.operations.upkeep import unmet_needs
+from azkube.operations.upkeep import needs_of
 from azkube.runtime.cache import cluster_key
+from azkube.store.home import Home
 from azkube.store.protocol import Json, Key
 
 _FACTS = (
@@ -86,8 +86,8 @@ class Description:
     addons: AddonReport | None = None
 
 
-def describe(state: Path, name: str, namespace: str | None) -> Description:
-    bodies = read_state(state)
+def describe(home: Home, name: str, namespace: str | None) -> Description:
+    bodies = home.read()
     key = find_cluster(bodies, name, namespace)
     members = [redacted(body) for body in bodies if cluster_key(body) == key[1:]]
     cluster = next(body for body in members if Key.of(body) == key)
@@ -98,7 +98,9 @@ def describe(state: Path, name: str, namespace: str | None) -> Description:
         if body["kind"] == kind and (value := dig(body, *path.split(".")))
     }
     is_deleting = "deletionTimestamp" in cluster["metadata"]
-    tree, needs = cluster_tree(cluster, members), unmet_needs(state, members)
+    tree, needs = cluster_tree(cluster, members), list(needs_of(members))
+    if needs and home.sees_manager(key.namespace, cluster["metadata"].get("labels", {})):
+        needs = []
     is_kubenet = any(map(_may_be_kubenet, members))
     has_started = dig(cluster, "status", "initialization", "controlPlaneInitialized")
     has_addons = bool(has_started) and any(body["kind"] in _WITH_ADDONS for body in members)

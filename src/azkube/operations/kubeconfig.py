@@ -11,12 +11,13 @@ from azkube.api.labels import HOLDS_TOKEN, secret_name
 from azkube.api.paths import dig
 from azkube.core.kubeconfig import usable, with_proxy
 from azkube.core.pki import KeyPair
-from azkube.operations.state import find_cluster, read_state
+from azkube.operations.state import find_cluster
+from azkube.store.home import Home
 from azkube.store.protocol import Json, Key
 
 
-def stored_kubeconfig(state: Path, name: str, namespace: str | None) -> str:
-    bodies = read_state(state)
+def stored_kubeconfig(home: Home, name: str, namespace: str | None) -> str:
+    bodies = home.read(["Cluster", "Secret"])
     cluster = find_cluster(bodies, name, namespace)
     held = {Key.of(body): body for body in bodies}
     secret, ca = (

@@ -3,28 +3,27 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 from azkube.api.errors import UserError
 from azkube.api.kinds import KINDS, find_kind
 from azkube.api.paths import dig
 from azkube.operations.redaction import redacted
-from azkube.operations.state import condition, read_state
+from azkube.operations.state import condition
 from azkube.operations.tree import State, state_of
+from azkube.store.home import Home
 from azkube.store.protocol import Json, Key
 
 Column = Callable[[Json], Any]
 
 
-def stored_objects(state: Path, word: str, name: str | None, namespace: str | None) -> list[Json]:
+def stored_objects(home: Home, word: str, name: str | None, namespace: str | None) -> list[Json]:
     """Redacted. `word` is any of a kind's names, or `all`."""
     kinds = [kind.name for kind in KINDS] if word == "all" else [_kind_named(word)]
     found = [
         redacted(body)
-        for body in read_state(state)
-        if body["kind"] in kinds
-        and name in (None, body["metadata"]["name"])
+        for body in home.read(kinds)
+        if name in (None, body["metadata"]["name"])
         and namespace in (None, body["metadata"]["namespace"])
     ]
     if name is not None and not found:

@@ -17,7 +17,7 @@ from azkube.operations.state import NoSuchCluster, find_cluster, is_deleting
 from azkube.operations.target import Target
 from azkube.runtime.cache import cluster_key
 from azkube.runtime.objects import key_of
-from azkube.store.locks import MANAGER, ClusterLock
+from azkube.store.locks import MANAGER
 from azkube.store.protocol import Json, Key, Store
 
 _MANAGER_PATIENCE = 10.0
@@ -73,7 +73,7 @@ def _warn(session: Session, cluster: Key) -> None:
     if body["spec"].get("controlPlaneRef", {}).get("kind") == "KubeadmControlPlane":
         session.audience.note(
             f"the keys of cluster {cluster.name} are forgotten too, and `apply --adopt` would need "
-            f"them: to keep them, first copy {session.target.state}"
+            f"them: to keep them, first back up {session.target.home.name}"
         )
 
 
@@ -113,8 +113,9 @@ def _owners(body: Json) -> list[Json]:
 
 
 async def _until_released(target: Target, clusters: Collection[Key]) -> None:
-    locks = [ClusterLock(target.state, key.namespace, key.name) for key in clusters]
     with suppress(TimeoutError):
         async with asyncio.timeout(_MANAGER_PATIENCE):
-            while any((holder := lock.holder()) and holder.command == MANAGER for lock in locks):
-                await asyncio.sleep(_BETWEEN_LOOKS)
+            for key in clusters:
+                lock = target.home.cluster_lock(key.namespace, key.name)
+                while (holder := await lock.holder()) and holder.command == MANAGER:
+                    await asyncio.sleep(_BETWEEN_LOOKS)

@@ -6,13 +6,15 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from azkube.api.errors import UserError, as_one
 from azkube.operations.audience import Audience
+from azkube.operations.claim import Claim
 from azkube.operations.patience import STANDSTILL_SECONDS, Headway, timed_out
 from azkube.operations.reach import Reach
-from azkube.operations.reconciler import Claim, Reconciler, all_controllers
+from azkube.operations.reconciler import Reconciler, all_controllers
 from azkube.operations.references import parts_of_clusters
 from azkube.operations.state import is_deleting
 from azkube.operations.target import Target
 from azkube.operations.tree import Branch, cluster_tree
+from azkube.operations.upkeep import needs_of
 from azkube.provider.access import AzureAccess
 from azkube.runtime.cache import ClusterKey
 from azkube.runtime.clock import Clock
@@ -20,7 +22,7 @@ from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
 from azkube.runtime.runner import Runner
-from azkube.store.protocol import Key
+from azkube.store.protocol import Key, Store
 from azkube.store.sqlite import SqliteStore
 from azkube.workload.client import Workloads
 from azkube.workload.helm import Installer
@@ -50,14 +52,14 @@ class Session:
         self.bodies = objects.cache.bodies
         self.clusters: list[Key] = []
         self._held = held
-        self._claim = held.enter_context(Claim(target.state))
+        self._claim = Claim(target.home, self.bodies, held)
 
     async def lock(self, clusters: Iterable[Key], command: str) -> None:
         """Take these clusters, and catch up with what their last holder did."""
         keys = sorted(set(clusters) - set(self.clusters))
         if not self.only_reads:
-            self._claim.take((ClusterKey(*key[1:]) for key in keys), command)
-            self._claim.may_reconcile()
+            await self._claim.take((ClusterKey(*key[1:]) for key in keys), command)
+            await self._claim.may_reconcile()
         self.clusters += keys
         await self.objects.cache.load()
 
@@ -77,6 +79,12 @@ class Session:
             notify=lambda _, notice: notify(notice),
         )
         return Reconciler(self.objects.cache, self._claim, runner, notify)
+
+    async def unmet_needs(self, cluster: Key) -> list[str]:
+        """Why it needs a manager. Empty while one runs."""
+        key = ClusterKey(*cluster[1:])
+        needs = list(needs_of(self.objects.members(key)))
+        return [] if needs and await self._claim.is_managed(key) else needs
 
     def trees(self) -> list[Branch]:
         return [
@@ -138,10 +146,12 @@ async def open_session(
     if not only_reads:
         target.token_life()  # A bad value is told before anything is stored.
     async with AsyncExitStack() as held:
-        store = await held.enter_async_context(SqliteStore(None if only_reads else target.state))
-        if only_reads and target.state.exists():
-            async with SqliteStore(target.state) as original:
-                store.restore((await original.snapshot())[0])
+        store: Store
+        if only_reads:
+            store = copy = await held.enter_async_context(SqliteStore(None))
+            copy.restore(await target.home.snapshot())
+        else:
+            store = await held.enter_async_context(target.home.open())
         yield Session(target, audience, await Objects.open(store), held, only_reads)
 
 

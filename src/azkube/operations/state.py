@@ -5,7 +5,7 @@ from pathlib import Path
 
 from azkube.api.errors import UserError
 from azkube.api.paths import dig
-from azkube.store.database import read_all
+from azkube.store.home import Home, SqliteHome
 from azkube.store.protocol import Json, Key
 
 
@@ -22,7 +22,7 @@ class NoSuchCluster(UserError):
 
 def read_state(state: Path) -> tuple[Json, ...]:
     """Every stored object. Looking never makes a state file."""
-    return read_all(state) if state.exists() else ()
+    return SqliteHome(state).read()
 
 
 def find_cluster(bodies: Iterable[Json], name: str, namespace: str | None) -> Key:
@@ -62,8 +62,8 @@ def condition(body: Json, type: str) -> Json:
     return next((c for c in body.get("status", {}).get("conditions", []) if c["type"] == type), {})
 
 
-def cluster_names(state: Path, namespace: str | None) -> list[str]:
-    keys = map(Key.of, read_state(state))
+def cluster_names(home: Home, namespace: str | None) -> list[str]:
+    keys = map(Key.of, home.read(["Cluster"]))
     return sorted(
         {k.name for k in keys if k.kind == "Cluster" and namespace in (None, k.namespace)}
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from azkube.operations.account import Account
 from azkube.runtime.clock import Timing
+from azkube.store.home import Home
 
 if TYPE_CHECKING:
     from azkube.provider.access import AzureAccess
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 class Target(Protocol):
     name: str
     """For people, and for a saved plan, which holds for one target only."""
+    home: Home
     state: Path
+    """The file that is the home unless another is chosen. The key of saved plans is beside it."""
     env_file: Path | None
     variables: Mapping[str, str]
     """What fills a manifest's `${VAR}`."""

@@ -1,23 +1,16 @@
 """What in a cluster works only while a manager runs."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from azkube.api.paths import dig
 from azkube.api.pools import MANAGED_KINDS
 from azkube.operations.groups import is_autoscaled
 from azkube.operations.state import is_deleting
-from azkube.store.locks import ManagerLock
 from azkube.store.protocol import Json, Key
 
 
-def unmet_needs(state: Path, members: Iterable[Json]) -> list[str]:
-    """Why these objects need a manager. Empty while one runs."""
-    needs = list(_needs(members))
-    return [] if needs and ManagerLock(state).is_held() else needs
-
-
-def _needs(members: Iterable[Json]) -> Iterator[str]:
+def needs_of(members: Iterable[Json]) -> Iterator[str]:
+    """Why these objects need a manager."""
     for body in (body for body in members if not is_deleting(body)):
         kind = dig(body, "spec", "template", "spec", "infrastructureRef", "kind")
         # AKS joins the nodes of its pools itself.

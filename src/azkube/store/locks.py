@@ -24,9 +24,10 @@ MANAGER = "manager"
 class Holder:
     pid: int
     command: str
+    host: str = ""
 
     def __str__(self) -> str:
-        return f"`azkube {self.command}` (process {self.pid})"
+        return f"`azkube {self.command}` (process {self.pid}{self.host and ' on '}{self.host})"
 
 
 class ClusterBusy(UserError):

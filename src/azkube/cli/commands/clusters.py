@@ -7,7 +7,7 @@ import typer
 
 from azkube.cli import az_capi, output
 from azkube.cli.options import Format, cluster_names, options_of
-from azkube.cli.places import state_file
+from azkube.cli.places import home_of
 
 
 class Form(StrEnum):
@@ -39,7 +39,7 @@ def list_clusters(
     from azkube.operations.listing import stored_objects
 
     form = _form(ctx, format)
-    items = stored_objects(state_file(options_of(ctx)), "Cluster", None, namespace)
+    items = stored_objects(home_of(options_of(ctx)), "Cluster", None, namespace)
     _print({"apiVersion": "v1", "kind": "List", "items": items}, items, form, query)
 
 
@@ -56,13 +56,13 @@ def show(
 ) -> None:
     """Print a cluster's object, as `az capi show` does."""
     from azkube.operations.redaction import redacted
-    from azkube.operations.state import find_cluster, read_state
+    from azkube.operations.state import find_cluster
     from azkube.store.protocol import Key
 
     form, name = _form(ctx, format), az_capi.one_name(name, named)
     if name is None:
         raise typer.BadParameter("give a cluster's NAME, or --name")
-    bodies = read_state(state_file(options_of(ctx)))
+    bodies = home_of(options_of(ctx)).read()
     key = find_cluster(bodies, name, namespace)
     cluster = redacted(next(body for body in bodies if Key.of(body) == key))
     _print(cluster, [cluster], form, query)

@@ -8,7 +8,7 @@ import typer
 from azkube.cli import options as opt
 from azkube.cli import output
 from azkube.cli.options import Format, options_of
-from azkube.cli.places import state_file
+from azkube.cli.places import home_of
 
 
 def generate(
@@ -97,7 +97,7 @@ def get(
     if name is None and "/" in kind:
         kind, name = kind.split("/", 1)
     options = options_of(ctx)
-    items = stored_objects(state_file(options), kind, name, namespace)
+    items = stored_objects(home_of(options), kind, name, namespace)
     if options.format:
         output.data({"apiVersion": "v1", "kind": "List", "items": items}, options.format)
     elif items:
@@ -112,7 +112,7 @@ def describe(ctx: typer.Context, name: opt.ClusterName, namespace: opt.Namespace
     from azkube.operations.describe import describe
 
     options = options_of(ctx)
-    found = describe(state_file(options), name, namespace)
+    found = describe(home_of(options), name, namespace)
     if found.is_kubenet and not found.is_deleting:
         from dataclasses import replace
 
@@ -163,7 +163,7 @@ def kubeconfig(
     from azkube.operations.kubeconfig import holds_only, stored_kubeconfig, through, write_private
 
     options = options_of(ctx)
-    text = through(stored_kubeconfig(state_file(options), name, namespace), workload_proxy(options))
+    text = through(stored_kubeconfig(home_of(options), name, namespace), workload_proxy(options))
     if file is not None and file != Path("-"):
         if not holds_only(file, text):
             Terminal(options).confirm(f"{file} holds something else. Replace it?")
