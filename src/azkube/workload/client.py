@@ -1,7 +1,6 @@
 """A cluster's own Kubernetes API, in plain JSON, with each failure given its class."""
 
 import json
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
 from urllib.parse import quote
@@ -9,18 +8,16 @@ from urllib.parse import quote
 import aiohttp
 
 from azkube.api.errors import TransientError
-from azkube.workload import errors
+from azkube.kube.wire import Selector, connection_failure, parse_reply, root_of, selector_query
 from azkube.workload.access import Access, read_access
-from azkube.workload.errors import Conflict, NotFound, OverBudget, Refused, Unreachable
+from azkube.workload.errors import Conflict, NotFound, OverBudget, Refused
 
 Json = dict[str, Any]
 JsonList = list[Json]
-Selector = str | Mapping[str, str] | None
 
 # A balancer with no healthy machine behind it drops packets, so give up on connecting early.
 _TIMEOUT = aiohttp.ClientTimeout(total=60, connect=10)
 _PAGE_SIZE = "500"
-_CERTIFICATE_NOT_YET_VALID = 9  # OpenSSL's code.
 
 
 class Workloads:
@@ -73,7 +70,7 @@ class Workload:
     ) -> JsonList:
         """Selectors are Kubernetes' own text, or a mapping of values that must all be equal."""
         query = {"limit": _PAGE_SIZE}
-        query |= _selector("labelSelector", labels) | _selector("fieldSelector", fields)
+        query |= selector_query("labelSelector", labels) | selector_query("fieldSelector", fields)
         items: JsonList = []
         with suppress(NotFound):
             path = await self._path(api_version, kind, namespace)
@@ -148,7 +145,7 @@ class Workload:
     async def _resource(self, api_version: str, kind: str) -> Json:
         if (api_version, kind) not in self._resources:
             with suppress(NotFound):
-                for served in (await self._call("GET", _root(api_version))).get("resources", []):
+                for served in (await self._call("GET", root_of(api_version))).get("resources", []):
                     if "/" not in served["name"]:
                         self._resources[api_version, served["kind"]] = served
         resource = self._resources.get((api_version, kind))
@@ -159,7 +156,7 @@ class Workload:
     async def _path(
         self, api_version: str, kind: str, namespace: str | None, name: str | None = None
     ) -> str:
-        root, resource = _root(api_version), await self._resource(api_version, kind)
+        root, resource = root_of(api_version), await self._resource(api_version, kind)
         scope = ["namespaces", namespace] if namespace and resource["namespaced"] else []
         parts = [*scope, resource["name"], *([] if name is None else [name])]
         if any(part in ("", ".", "..") for part in parts):
@@ -190,8 +187,8 @@ class Workload:
                 text = await response.text(errors="replace")
         except (aiohttp.ClientError, OSError) as error:
             # Not chained: aiohttp's errors can quote a proxy's password.
-            raise _connection_failure(access.server, error) from None
-        reply = _parse(text)
+            raise connection_failure(access.server, error) from None
+        reply = parse_reply(text)
         if response.status >= 300 or reply is None:
             message = (reply or {}).get("message") or text.strip()[:500]
             for cause in ((reply or {}).get("details") or {}).get("causes") or []:
@@ -199,56 +196,6 @@ class Workload:
                     raise OverBudget(cause.get("message") or message)
             raise _failure(response, f"{method} {access.server}{path}", message)
         return reply
-
-
-def _root(api_version: str) -> str:
-    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
-
-
-def _selector(parameter: str, selector: Selector) -> dict[str, str]:
-    if isinstance(selector, Mapping):
-        selector = ",".join(f"{key}={value}" for key, value in selector.items())
-    return {parameter: selector} if selector else {}
-
-
-def _parse(text: str) -> Json | None:
-    with suppress(ValueError):
-        if isinstance(reply := json.loads(text), dict):
-            return reply
-    return None
-
-
-def _connection_failure(server: str, error: Exception) -> Exception:
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        problem = error.certificate_error
-        cause = getattr(problem, "verify_message", str(problem))
-        if getattr(problem, "verify_code", None) == _CERTIFICATE_NOT_YET_VALID:
-            return Unreachable(f"{server}: {cause}; is this machine's clock behind?")
-        return Refused(
-            f"The server at {server} did not prove that it is this cluster",
-            cause=cause,
-            fix="check that the name leads to this cluster, and that no proxy inspects its TLS",
-            reason="UntrustedServer",
-        )
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        if error.status == 407:
-            return Refused(
-                f"The proxy refused a connection to {server}",
-                cause=f"{error.status} {error.message}",
-                fix="put a user and password that it accepts in proxy-url or HTTPS_PROXY",
-                reason="ProxyRefused",
-            )
-        return Unreachable(
-            f"{server} {errors.UNREACHABLE} {errors.PROXY_SAID} {error.status} {error.message}"
-        )
-    if isinstance(error, aiohttp.ClientProxyConnectionError):
-        return Unreachable(f"{server} {errors.UNREACHABLE} {errors.NO_PROXY}: {error}")
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return Unreachable(f"{server} {errors.UNREACHABLE} {errors.NO_SUCH_NAME}: {error}")
-    if isinstance(error, TimeoutError):
-        return Unreachable(f"{server} {errors.UNREACHABLE} no answer in time")
-    detail = error.message if isinstance(error, aiohttp.ClientResponseError) else error
-    return Unreachable(f"{server} {errors.UNREACHABLE} {detail}")
 
 
 def _failure(response: aiohttp.ClientResponse, call: str, message: str) -> Exception:

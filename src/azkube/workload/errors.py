@@ -1,29 +1,25 @@
-"""How a call to a cluster's API fails: no answer, an answer to try again, or a refusal."""
+"""How a call to a workload cluster fails."""
 
-from azkube.api.errors import TransientError, UserError
+from azkube.kube.errors import (
+    NO_PROXY,
+    NO_SUCH_NAME,
+    PROXY_SAID,
+    UNREACHABLE,
+    Conflict,
+    NotFound,
+    OverBudget,
+    Refused,
+    Unreachable,
+)
 
-# Parts of an Unreachable's text, by which it is recognised in a stored condition.
-UNREACHABLE = "is unreachable:"
-NO_SUCH_NAME = "its name does not resolve"
-NO_PROXY = "the proxy does not answer"
-PROXY_SAID = "the proxy said"
-
-
-class Unreachable(TransientError):
-    """No answer came. That is normal until the first control-plane machine has booted."""
-
-
-class Conflict(TransientError):
-    """The object exists already, or has changed since it was read."""
-
-
-class NotFound(TransientError):
-    """What a write is aimed at is not there, or not yet."""
-
-
-class OverBudget(TransientError):
-    """A disruption budget cannot spare the pod just now."""
-
-
-class Refused(UserError):
-    """The server answered, and would give the same answer again."""
+__all__ = [
+    "NO_PROXY",
+    "NO_SUCH_NAME",
+    "PROXY_SAID",
+    "UNREACHABLE",
+    "Conflict",
+    "NotFound",
+    "OverBudget",
+    "Refused",
+    "Unreachable",
+]

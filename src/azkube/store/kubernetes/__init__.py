@@ -1,0 +1,1 @@
+"""State in a Kubernetes API server."""
