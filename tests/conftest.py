@@ -62,3 +62,17 @@ def kubernetes(programs, tmp_path_factory):
 
     with real_kubernetes(programs, tmp_path_factory.mktemp("kubernetes")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def shared_home(programs, tmp_path_factory):
+    from tests.support.home import own_home
+
+    with own_home(programs, tmp_path_factory.mktemp("home")) as home:
+        yield home
+
+
+@pytest.fixture
+def kube_home(shared_home):
+    """A namespace of the test's own, in a real API server that has our CRDs."""
+    return shared_home.in_new_namespace()
