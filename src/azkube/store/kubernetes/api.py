@@ -7,7 +7,7 @@ import asyncio
 import builtins
 import json
 import random
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -53,6 +53,8 @@ class KubeApi:
         self.namespace = kubeconfig.namespace
         """The context's or the pod's own, if it has one."""
         self.requests = 0
+        self.before_write: Callable[[], None] = lambda: None
+        """Called after all waiting. What it raises stops the write."""
 
     @classmethod
     def in_cluster(cls, folder: Path = SERVICE_ACCOUNT) -> Self:
@@ -259,6 +261,8 @@ class KubeApi:
             while True:
                 tries += 1
                 self.requests += 1
+                if call.verb in _METHODS:
+                    self.before_write()
                 async with self._session.request(
                     _METHODS.get(call.verb, "GET"),
                     url,
