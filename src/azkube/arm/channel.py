@@ -4,6 +4,7 @@ The library's retry policy would hide 429s from the limiter, so the pipeline has
 """
 
 import json
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, cast
@@ -22,6 +23,7 @@ from azkube.arm.credentials import Credential
 from azkube.arm.errors import ArmError, AzureError, ErrorClass, Unreachable
 from azkube.arm.http import Connections
 from azkube.arm.limiter import Lane, Limiter
+from azkube.arm.oversight import oversight
 from azkube.arm.resource import Json
 from azkube.arm.settings import Clock, Settings
 
@@ -74,10 +76,10 @@ class Channel:
         while True:
             token = ""
             try:
-                await self._limiter.admit(lane)
+                await self._admit(lane)
                 token = await self._credential.token()
                 signed = {**(headers or {}), "Authorization": f"Bearer {token}"}
-                reply = await self._send(method, url, body, signed)
+                reply = await self._overseen(method, url, body, signed)
                 self._limiter.observe(lane, reply.headers)
                 return _successful(reply)
             except ArmError as error:
@@ -106,6 +108,28 @@ class Channel:
             )
         # Links are signed, so nothing that is already valid in a URL may be changed.
         return quote(url, safe="%/:?&=@!$'()*+,;[]")
+
+    async def _admit(self, lane: Lane) -> None:
+        began = time.monotonic()
+        await self._limiter.admit(lane)
+        if overseer := oversight.get():
+            overseer.paced(time.monotonic() - began)
+
+    async def _overseen(
+        self, method: str, url: str, body: Json | None, headers: dict[str, str]
+    ) -> Reply:
+        overseer = oversight.get()
+        if overseer is None:
+            return await self._send(method, url, body, headers)
+        overseer.sending()
+        began = time.monotonic()
+        try:
+            reply = await self._send(method, url, body, headers)
+        except Unreachable:
+            overseer.answered(method, None, time.monotonic() - began)
+            raise
+        overseer.answered(method, reply.status, time.monotonic() - began)
+        return reply
 
     async def _send(
         self, method: str, url: str, body: Json | None, headers: dict[str, str]

@@ -15,6 +15,7 @@ from azkube.cli.options import Format, Options
 from azkube.cli.running import set_up_logging
 from azkube.cli.terminal import Terminal
 from azkube.manager.journal import Journal, Line
+from azkube.manager.probes import Listeners
 from azkube.manager.process import manage
 from azkube.operations.target import Target
 
@@ -36,7 +37,7 @@ def run_manager(options: Options) -> None:
 
 
 async def _until_signalled(target: Target, journal: Journal) -> None:
-    work = asyncio.create_task(manage(target, journal))
+    work = asyncio.create_task(manage(target, journal, Listeners()))
 
     def stop() -> None:
         if not work.cancelling():  # A second signal must not cut the tidying short.

@@ -1,75 +1,127 @@
 """A manager's clusters: taking each when it is free, and answering the commands that wait on it."""
 
-from contextlib import ExitStack, suppress
-from pathlib import Path
+import time
+from contextlib import AsyncExitStack, suppress
 from typing import Self
 
 from azkube.manager.journal import Journal
+from azkube.manager.shard import Shard
 from azkube.operations.requests import Request, stored_requests, write_answer
 from azkube.provider.access import AzureAccess
 from azkube.runtime.cache import Cache, ClusterKey
 from azkube.runtime.runner import Runner
-from azkube.store.locks import MANAGER, ClusterBusy, ClusterLock, CommandLock
+from azkube.store.home import Home
+from azkube.store.locks import MANAGER, ClusterBusy
+from azkube.store.protocol import Key
 
 
 class Fleet:
     """Leaving it as a context manager lets go of every cluster."""
 
     def __init__(
-        self, state: Path, cache: Cache, runner: Runner, access: AzureAccess, journal: Journal
+        self,
+        home: Home,
+        cache: Cache,
+        runner: Runner,
+        access: AzureAccess,
+        journal: Journal,
+        shard: Shard,
+        *,
+        handover: float = 0.0,
     ) -> None:
-        self._state = state
+        """`handover` is how long another shard's manager may take to let go of a cluster."""
+        self._home = home
         self._cache = cache
         self._runner = runner
         self._access = access
         self._journal = journal
-        self._locks: dict[ClusterKey, ExitStack] = {}
+        self._shard = shard
+        self._handover = handover
+        self._locks: dict[ClusterKey, AsyncExitStack] = {}
+        self._elsewhere: dict[ClusterKey, float] = {}
+        """When each was last seen in another shard."""
         self._begun: set[Request] = set()
 
-    def __enter__(self) -> Self:
+    async def __aenter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    async def __aexit__(self, *_: object) -> None:
         while self._locks:
-            self._locks.popitem()[1].close()
+            await self._locks.popitem()[1].aclose()
+
+    def __len__(self) -> int:
+        return len(self._locks)
 
     async def tend(self) -> None:
+        wanted = self._own_clusters()
+        await self._let_go(self._locks.keys() & self._elsewhere.keys())
         requests = await self._live_requests()
-        wanted = {ClusterKey(*key[1:]) for key in self._cache.by_kind["Cluster"]}
-        wanted.update(cluster for request in requests for cluster in request.clusters)
-        for cluster in self._locks.keys() - wanted:
-            if self._runner.release(cluster):
-                self._locks.pop(cluster).close()
-                self._journal.say("info", "gone, and no longer managed", cluster)
+        # A delete outlasts its Cluster.
+        asked = {each for request in requests for each in request.clusters}
+        gone = {each for each in asked if Key("Cluster", *each) not in self._cache.bodies}
+        wanted |= gone & self._locks.keys() if self._shard.watch_filter else asked
+        await self._let_go(self._locks.keys() - wanted)
         await self._take(wanted - self._locks.keys())
         self._begun &= set(requests)
         for request in requests:
             if self._locks.keys() >= set(request.clusters):
                 await self._answer(request)
 
+    def _own_clusters(self) -> set[ClusterKey]:
+        now, own = time.monotonic(), set()
+        for key in self._cache.by_kind["Cluster"]:
+            if self._shard.has_cluster(self._cache.bodies[key]):
+                own.add(ClusterKey(*key[1:]))
+            else:
+                self._elsewhere[ClusterKey(*key[1:])] = now
+        self._elsewhere = {
+            cluster: seen
+            for cluster, seen in self._elsewhere.items()
+            if now - seen <= self._handover
+        }
+        return own - self._elsewhere.keys()
+
     async def _live_requests(self) -> list[Request]:
         live = []
         for request in list(stored_requests(self._cache)):
-            if any(CommandLock(self._state, *each).is_held() for each in request.clusters):
+            if any([await self._home.command_lock(*each).is_held() for each in request.clusters]):
                 live.append(request)
             else:
                 await self._cache.store.delete(request.key)
         return live
 
+    async def _let_go(self, clusters: set[ClusterKey]) -> None:
+        for cluster in clusters:
+            has_left = cluster in self._elsewhere
+            if self._runner.drop(cluster) if has_left else self._runner.release(cluster):
+                await self._locks.pop(cluster).aclose()
+                why = "its watch-filter label has changed" if has_left else "gone"
+                self._journal.say("info", f"{why}, and no longer managed", cluster)
+
     async def _take(self, clusters: set[ClusterKey]) -> None:
-        for cluster in sorted(clusters):
-            with suppress(ClusterBusy):  # A command that began before this manager has it.
-                held = ExitStack()
-                held.enter_context(ClusterLock(self._state, *cluster, MANAGER))
-                self._locks[cluster] = held
-        if taken := sorted(clusters & self._locks.keys()):
-            await self._cache.load()  # All that their last holders did.
-            for cluster in taken:
-                self._journal.say("info", "managed from now on", cluster)
-                self._runner.look_afresh(cluster)
+        async with AsyncExitStack() as unless_taken:
+            locks: dict[ClusterKey, AsyncExitStack] = {}
+            for cluster in sorted(clusters):
+                with suppress(ClusterBusy):  # A command that began before this manager has it.
+                    held = await unless_taken.enter_async_context(AsyncExitStack())
+                    await held.enter_async_context(self._home.cluster_lock(*cluster, MANAGER))
+                    locks[cluster] = held
+            if any(map(self._may_have_a_past, locks)):
+                await self._cache.load()  # All that their last holders did.
+            unless_taken.pop_all()
+        self._locks |= locks
+        for cluster in locks:
+            self._journal.say("info", "managed from now on", cluster)
+            self._runner.look_afresh(cluster)
+
+    def _may_have_a_past(self, cluster: ClusterKey) -> bool:
+        """To read a whole API server again for each new cluster would slow a large fleet."""
+        body = self._cache.bodies.get(Key("Cluster", *cluster), {})
+        return self._home.identity is None or bool(body.get("metadata", {}).get("finalizers"))
 
     async def _answer(self, request: Request) -> None:
         if request not in self._begun:
+            await self._cache.load()  # A watch may lag behind what the command has stored.
             self._begun.add(request)
             self._access.forget_answers()
             for cluster in request.clusters:

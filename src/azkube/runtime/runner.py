@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -53,7 +53,11 @@ class Runner:
         clock: Clock,
         timing: Timing,
         notify: Callable[[Object, Notice], None] = lambda _obj, _message: None,
+        reconciled: Callable[[str, Result, float], None] = lambda _kind, _result, _took: None,
+        takes_loose: Callable[[Json], bool] = lambda _body: True,
     ) -> None:
+        self._reconciled = reconciled
+        self._takes_loose = takes_loose
         self._cache = objects.cache
         self._controllers = {controller.kind.KIND: controller for controller in controllers}
         self._clusters = set(clusters)
@@ -117,6 +121,17 @@ class Runner:
         members = self._cache.by_cluster.get(cluster, ())
         return not any(key in self._work and self._work[key].task for key in members)
 
+    def drop(self, cluster: ClusterKey) -> bool:
+        """As `release`, and interrupts the reconciles under way."""
+        for key in self._cache.by_cluster.get(cluster, ()):
+            if (work := self._work.get(key)) and work.task and not work.task.cancelling():
+                work.task.cancel()
+        return self.release(cluster)
+
+    def queue(self) -> Iterator[tuple[str, bool, Result | None]]:
+        """For each object: its kind, whether a reconcile is under way, and the last result."""
+        return ((key.kind, bool(work.task), work.result) for key, work in self._work.items())
+
     def _is_loose(self, key: Key) -> bool:
         return key in self._cache.bodies and cluster_key(self._cache.bodies[key]) is None
 
@@ -138,7 +153,7 @@ class Runner:
         if body is None or key.kind not in self._controllers:
             return False
         cluster = cluster_key(body)
-        return cluster is None or cluster in self._clusters
+        return self._takes_loose(body) if cluster is None else cluster in self._clusters
 
     def _request(self, key: Key, *, is_routine: bool = False) -> None:
         work = self._work.get(key)
@@ -168,6 +183,7 @@ class Runner:
             began = self._clock.monotonic()
             result = await step(controller, obj, ctx)
             took = self._clock.monotonic() - began
+            self._reconciled(key.kind, result, took)
             work.rest = min(took, LONGEST_REST) if result == work.result else 0.0
             # One that began before a fresh look was asked for is no answer to it.
             work.result = result if ctx.fresh_after == work.fresh_after else None
