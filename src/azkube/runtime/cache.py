@@ -1,12 +1,15 @@
 """A copy of the store in memory, indexed by kind and by cluster, that tells of each change."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn, TypeVar
+from weakref import WeakValueDictionary
 
 from azkube.api.base import Object
 from azkube.api.labels import CLUSTER_NAME, POOL_NAME
+from azkube.runtime.reading import Unreadable, read, salvage
 from azkube.store.protocol import Expired, Json, Key, Store
 
 T = TypeVar("T", bound=Object)
@@ -68,6 +71,7 @@ class Cache:
         self._models: dict[Key, Object] = {}
         self._written: dict[Key, tuple[type[Object], Json]] = {}
         self._version = 0
+        self._turns: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
 
     async def load(self) -> None:
         bodies, self._version = await self.store.snapshot()
@@ -75,22 +79,35 @@ class Cache:
         for key in [*found, *(self.bodies.keys() - found.keys())]:
             self.record(key, found.get(key))
 
+    async def catch_up(self, keys: Iterable[Key] = ()) -> None:
+        """Learn the newest state of `keys`, and the whole of any transaction that touched them."""
+        if self.store.is_atomic:
+            await self.load()
+            return
+        for key in keys:
+            self.record(key, await self.store.get(key))
+
+    def turn(self, key: Key) -> asyncio.Lock:
+        """Held while saving, so that a slow write of an older state cannot land last."""
+        return self._turns.setdefault(key, asyncio.Lock())
+
     async def follow(self) -> NoReturn:
         """Keep up with the store until cancelled."""
         while True:
             try:
                 async for event in self.store.watch(self._version):
                     self._version = event.version
-                    # Our own writes were recorded as they were made.
-                    if event.version > _version_of(self.bodies.get(event.key)):
-                        self.record(event.key, event.body)
+                    self.record(event.key, event.body)
             except Expired:
                 await self.load()
 
     def record(self, key: Key, new: Json | None, author: Key | None = None) -> None:
         old = self.bodies.get(key)
         if _version_of(old) == _version_of(new):
-            return
+            return  # Our own writes were recorded as they were made.
+        if old and new and old["metadata"].get("uid") != new["metadata"].get("uid"):
+            self.record(key, None)  # It was deleted and made again between two looks.
+            old = None
         self._models.pop(key, None)
         self._written.pop(key, None)
         if old is not None:
@@ -112,19 +129,28 @@ class Cache:
         for listener in self.listeners:
             listener(Change(key, old, new, author))
 
-    def models(self, kind: type[T], keys: Iterable[Key]) -> list[T]:
-        """Parsed once per version, and shared by all readers."""
+    def models(self, kind: type[T], keys: Iterable[Key], *, lenient: bool = False) -> list[T]:
+        """Parsed once per version, and shared by all readers.
+
+        Raises `Unreadable`; or, if `lenient`, gives as much of such an object as can be read.
+        """
         models = []
         for key in sorted(keys):
             model = self._models.get(key)
             if not isinstance(model, kind):
-                model = self._models[key] = kind.from_json(self.bodies[key])
+                try:
+                    model = self._models[key] = read(kind, self.bodies[key])
+                except Unreadable:
+                    if not lenient:
+                        raise
+                    if (model := salvage(kind, self.bodies[key])) is None:
+                        continue
             models.append(model)
         return models
 
     def own_copy(self, kind: type[T], key: Key) -> tuple[T, Json]:
         """A new model, and the shared JSON that it gives for as long as it is unchanged."""
-        obj = kind.from_json(self.bodies[key])
+        obj = read(kind, self.bodies[key])
         written = self._written.get(key)
         if written is None or written[0] is not kind:
             written = self._written[key] = (kind, obj.to_json())

@@ -12,6 +12,7 @@ from azkube.api.cluster import Cluster
 from azkube.api.labels import name_as_value
 from azkube.runtime.cache import Cache, ClusterKey, PoolListing, cluster_key
 from azkube.runtime.merge import merge
+from azkube.runtime.reading import read
 from azkube.store.protocol import Conflict, Json, Key, Missing, Store
 from azkube.store.sqlite import SqliteStore
 
@@ -127,7 +128,9 @@ class Objects:
         keys = self.cache.by_kind[kind.KIND]
         if namespace is not None and cluster is not None:
             keys = keys & self.cache.by_cluster.get(ClusterKey(namespace, cluster), set())
-        return self.cache.models(kind, (k for k in keys if namespace in (None, k.namespace)))
+        wanted = (key for key in keys if namespace in (None, key.namespace))
+        # One cluster's unreadable object must not stop those who look across clusters.
+        return self.cache.models(kind, wanted, lenient=cluster is None)
 
     def of_pool(self, kind: type[T], namespace: str, pool: str) -> builtins.list[T]:
         """As `list`, for one MachinePool: what happens in the others costs it nothing."""
@@ -153,18 +156,23 @@ class Objects:
 
     async def create(self, obj: T) -> T:
         """Store a new object and return your own copy of it. Raises `Conflict` if it exists."""
-        body = await self.cache.store.create(obj.to_json())
+        try:
+            body = await self.cache.store.create(obj.to_json())
+        except Conflict:
+            await self.cache.catch_up([key_of(obj)])
+            raise
         self.cache.record(key_of(obj), body, self._reader)
-        created = type(obj).from_json(body)
+        created = read(type(obj), body)
         self._remember(created, created.to_json())
         return created
 
     async def save(self, obj: Object) -> None:
         """Store what you have changed since `get`, on top of what others have. Gone is fine."""
-        base, ours = self._as_read[id(obj)], obj.to_json()
-        generation = await self._write(base, ours)
-        obj.metadata.generation = ours["metadata"]["generation"] = generation
-        self._as_read[id(obj)] = ours
+        async with self.cache.turn(key_of(obj)):
+            base, ours = self._as_read[id(obj)], obj.to_json()
+            generation = await self._write(base, ours)
+            obj.metadata.generation = ours["metadata"]["generation"] = generation
+            self._as_read[id(obj)] = ours
 
     async def set_fields(self, key: Key, section: str, fields: Json) -> None:
         """Set, or with None remove, fields of an object whose kind is known only by name."""
@@ -173,7 +181,8 @@ class Objects:
             merged = {**base.get(section, {}), **fields}
             kept = {field: value for field, value in merged.items() if value is not None}
             if kept != base.get(section, {}):
-                await self._write(base, {**base, section: kept})
+                async with self.cache.turn(key):
+                    await self._write(base, {**base, section: kept})
 
     async def edit(self, obj: T, change: Callable[[T], object]) -> None:
         """Change and save a copy of an object, which may be a shared one."""
@@ -194,8 +203,8 @@ class Objects:
             try:
                 stored = await self.cache.store.update(merge(base, ours, theirs))
             except (Conflict, Missing):
-                # All of it: half of a command's edit would pass for a revision of its own.
-                await self.cache.load()
+                # Half of a command's edit would pass for a revision of its own.
+                await self.cache.catch_up([key])
                 theirs = self.cache.bodies.get(key)
                 continue
             self.cache.record(key, stored, self._reader)

@@ -2,14 +2,24 @@
 
 import logging
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 from azkube.api import labels
 from azkube.api.base import Object
-from azkube.api.conditions import Condition, Status, get_condition, is_true, set_condition
+from azkube.api.conditions import (
+    Condition,
+    Status,
+    get_condition,
+    is_true,
+    set_condition,
+    timestamp,
+)
 from azkube.api.errors import TransientError, UserError
+from azkube.api.kinds import model_for
 from azkube.runtime.controller import AnyController, Context, Done, Outcome, Waiting, has_status
-from azkube.runtime.objects import Objects
+from azkube.runtime.objects import Objects, key_of
+from azkube.store.protocol import Key
 
 PAUSED = Waiting("Paused", f"paused by {labels.PAUSED} or by its Cluster's spec.paused")
 
@@ -23,6 +33,36 @@ def is_paused(obj: Object, objects: Objects) -> bool:
 
 
 async def step(controller: AnyController, obj: Object, ctx: Context) -> Result:
+    try:
+        return await _step(controller, obj, ctx)
+    except TransientError as error:  # The store's: those of the controller are results already.
+        return error
+    except UserError as error:
+        return await stalled(key_of(obj), error, ctx)
+
+
+async def stalled(key: Key, error: UserError, ctx: Context) -> Result:
+    """Say on an object why it could not be read or saved, if the store takes that much."""
+    body = ctx.objects.body(key)
+    if body is None or "status" not in model_for(key.kind).model_fields:
+        return error
+    conditions = {each["type"]: each for each in body.get("status", {}).get("conditions") or []}
+    was = conditions.get("Ready", {})
+    since = was.get("lastTransitionTime") if was.get("status") == "False" else None
+    conditions["Ready"] = {
+        "type": "Ready",
+        "status": "False",
+        "reason": error.reason,
+        "message": str(error),
+        "lastTransitionTime": since or timestamp(ctx.clock.now()),
+        "observedGeneration": body["metadata"].get("generation", 1),
+    }
+    with suppress(UserError, TransientError):
+        await ctx.objects.set_fields(key, "status", {"conditions": list(conditions.values())})
+    return error
+
+
+async def _step(controller: AnyController, obj: Object, ctx: Context) -> Result:
     paused = is_paused(obj, ctx.objects)
     if has_status(obj) and (paused or get_condition(obj, "Paused")):
         reason = "Paused" if paused else "NotPaused"

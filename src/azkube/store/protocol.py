@@ -22,7 +22,10 @@ class Key(NamedTuple):
 
 
 class Event(NamedTuple):
-    """The newest state of an object; `body` is None once it is gone."""
+    """The newest state of an object; `body` is None once it is gone.
+
+    `version` is where to watch on from. It cannot be compared with a resourceVersion.
+    """
 
     key: Key
     version: int
@@ -42,6 +45,10 @@ class Expired(Exception):
 
 
 class Store(Protocol):
+    @property
+    def is_atomic(self) -> bool:
+        """Whether a transaction is all or nothing, and a snapshot cheap and of one moment."""
+
     async def get(self, key: Key) -> Json | None: ...
 
     async def list(self, kind: str, namespace: str | None = None) -> list[Json]:
@@ -67,8 +74,13 @@ class Store(Protocol):
     async def delete(self, key: Key) -> Json | None:
         """Remove an object, or only mark it while it has finalizers, and return what is left.
 
-        Once it is gone, so are the objects that it was the last owner of.
+        Once it is gone, so are the objects that it was the last owner of: at once if the store
+        `is_atomic`, and otherwise soon.
         """
 
     def transaction(self) -> AbstractAsyncContextManager[None]:
-        """Keep all the writes made inside, or none. Await nothing but the store meanwhile."""
+        """Keep all the writes made inside, or none. Await nothing but the store meanwhile.
+
+        Unless the store `is_atomic`, each write counts as it is made. So order them such that
+        others may act on, and a later run can finish, any first part of them.
+        """

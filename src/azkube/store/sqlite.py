@@ -27,6 +27,7 @@ _STORE_OWNED = ("uid", "resourceVersion", "generation", "creationTimestamp", "de
 class SqliteStore:
     """A `Store` in the file at `path`, or in memory for None."""
 
+    is_atomic = True
     _db: sqlite3.Connection
 
     def __init__(self, path: Path | None) -> None:
@@ -176,7 +177,12 @@ class SqliteStore:
                 " ORDER BY version",
                 (version,),
             ).fetchall()
-        return [Event(Key(*row[:3]), row[3], row[4] and json.loads(row[4])) for row in rows]
+        last = {row[:3]: row[3] for row in rows}
+        return [
+            Event(Key(*row[:3]), row[3], row[4] and json.loads(row[4]))
+            for row in rows
+            if last[row[:3]] == row[3]
+        ]
 
     def _get(self, key: Key) -> Json | None:
         return next(iter(self._select(_BY_KEY, *key)), None)

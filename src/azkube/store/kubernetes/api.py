@@ -127,11 +127,17 @@ class KubeApi:
         return []
 
     async def create(
-        self, api_version: str, plural: str, body: Json, *, dry_run: bool = False
+        self,
+        api_version: str,
+        plural: str,
+        body: Json,
+        *,
+        dry_run: bool = False,
+        strict: bool = False,
     ) -> Json:
-        """Raises `Conflict` if it exists."""
+        """Raises `Conflict` if it exists. `strict` refuses a field that would be dropped."""
         call = Call("create", api_version, plural, *_place(body))
-        return await self._call(call, body, _writing(dry_run))
+        return await self._call(call, body, _writing(dry_run, strict))
 
     async def replace(
         self,
@@ -155,11 +161,12 @@ class KubeApi:
         namespace: str | None = None,
         *,
         subresource: str | None = None,
+        strict: bool = False,
     ) -> Json:
         """A mapping is a merge patch, and a list a JSON patch. Raises `NotFound`."""
         call = Call("patch", api_version, plural, namespace, name, subresource)
         media = f"application/{'merge' if isinstance(patch, dict) else 'json'}-patch+json"
-        return await self._call(call, patch, _writing(), media)
+        return await self._call(call, patch, _writing(strict=strict), media)
 
     async def apply(
         self,
@@ -295,8 +302,9 @@ def _place(body: Json) -> tuple[str | None, str | None]:
     return body["metadata"].get("namespace"), body["metadata"].get("name")
 
 
-def _writing(dry_run: bool = False) -> dict[str, str]:
-    return {"fieldManager": FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})
+def _writing(dry_run: bool = False, strict: bool = False) -> dict[str, str]:
+    query = {"fieldManager": FIELD_MANAGER} | ({"fieldValidation": "Strict"} if strict else {})
+    return query | ({"dryRun": "All"} if dry_run else {})
 
 
 def _selectors(labels: Selector, fields: Selector) -> dict[str, str]:

@@ -1,0 +1,88 @@
+"""Between an object as the API server has it and as a `Store` gives it.
+
+Writes are merge patches, so whatever is left out here stays as it is on the server.
+"""
+
+import base64
+import zlib
+from contextlib import suppress
+
+from azkube.store.protocol import Json
+
+_WRITABLE = ("name", "namespace", "labels", "annotations", "finalizers", "ownerReferences")
+_SERVERS_OWN = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
+# A second copy of the object, a Secret's values included, that must not be passed on to others.
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+# Kubernetes allows an object 256 kB of annotations, which a large network's ledger can pass.
+_PACK_FROM = 64 * 1024
+_PACKED = "zlib:"
+_LARGEST_UNPACKED = 32 * 1024 * 1024
+
+
+def from_server(raw: Json) -> Json:
+    """What our models read. Use it on any object that has not come through the store."""
+    given = raw["metadata"]
+    metadata = {key: given[key] for key in (*_WRITABLE, *_SERVERS_OWN) if given.get(key)}
+    notes = metadata.pop("annotations", {})
+    if notes := {k: _unpacked(k, v) for k, v in notes.items() if k != _LAST_APPLIED}:
+        metadata["annotations"] = notes
+    if raw.get("apiVersion") == "v1" and "resourceVersion" in metadata:
+        # Secrets and ConfigMaps have none, and readers tell an edit by it.
+        metadata.setdefault("generation", version_of(raw))
+    return {**raw, "metadata": metadata}
+
+
+def to_server(body: Json) -> Json:
+    """`body` without what only the server may set."""
+    given = body["metadata"]
+    metadata = {key: given[key] for key in _WRITABLE if given.get(key)}
+    if notes := metadata.get("annotations"):
+        metadata["annotations"] = {key: _packed(key, value) for key, value in notes.items()}
+    return {**body, "metadata": metadata}
+
+
+def version_of(body: Json) -> int:
+    """To be compared only within one kind: kinds may be kept in different databases."""
+    return int(body["metadata"]["resourceVersion"])
+
+
+def patch_between(old: Json, new: Json) -> Json:
+    """Empty if there is nothing to write."""
+    patch = _difference(_comparable(old), _comparable(new))
+    if notes := patch.get("metadata", {}).get("annotations"):
+        notes |= {key: _packed(key, value) for key, value in notes.items() if value}
+    return patch
+
+
+def _comparable(body: Json) -> Json:
+    given = body["metadata"]
+    metadata = {key: given.get(key) or {} for key in ("labels", "annotations")}
+    metadata |= {key: given.get(key) or None for key in ("finalizers", "ownerReferences")}
+    return {**body, "apiVersion": None, "metadata": metadata, "status": body.get("status") or {}}
+
+
+def _difference(old: Json, new: Json) -> Json:
+    patch = {}
+    for key in {**old, **new}:
+        before, after = old.get(key), new.get(key)
+        if isinstance(before, dict) and isinstance(after, dict):
+            if inner := _difference(before, after):
+                patch[key] = inner
+        elif before != after or type(before) is not type(after):
+            patch[key] = after
+    return patch
+
+
+def _packed(key: str, value: str) -> str:
+    if len(value) < _PACK_FROM or not key.startswith("azkube.io/"):
+        return value
+    return _PACKED + base64.b64encode(zlib.compress(value.encode())).decode()
+
+
+def _unpacked(key: str, value: str) -> str:
+    if value.startswith(_PACKED) and key.startswith("azkube.io/"):
+        with suppress(ValueError, zlib.error):  # Its reader will say that it is damaged.
+            packed = base64.b64decode(value.removeprefix(_PACKED))
+            return zlib.decompressobj().decompress(packed, _LARGEST_UNPACKED).decode()
+    return value
