@@ -72,6 +72,26 @@ def _program(
             help="Reach a cluster's API through this HTTP proxy. [default: AZKUBE_WORKLOAD_PROXY]",
         ),
     ] = None,
+    kubeconfig: Annotated[
+        str | None,
+        _shared(
+            "--kubeconfig",
+            envvar="AZKUBE_KUBECONFIG",
+            metavar="FILE",
+            help="Keep the state in this Kubernetes cluster, and not in a local file.",
+        ),
+    ] = None,
+    context: Annotated[
+        str | None, _shared("--context", metavar="NAME", help="A context of --kubeconfig.")
+    ] = None,
+    system_namespace: Annotated[
+        str | None,
+        _shared(
+            "--system-namespace",
+            metavar="NAME",
+            help="Where azkube is installed there. [default: azkube-system]",
+        ),
+    ] = None,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, help="Show the version."),
@@ -111,6 +131,8 @@ def run() -> None:
 def _fail(error: UserError, options: Options) -> None:
     from azkube.check.findings import CheckFailed
 
+    for each in getattr(error, "errors", [error]):
+        each.fix, each.state = options.aimed(each.fix), options.aimed(each.state)
     data = output.failure_data(error)
     try:
         if isinstance(error, CheckFailed):

@@ -4,12 +4,19 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import typer
 
-from azkube.api.errors import UserError
+from azkube.api.errors import TransientError, UserError
+from azkube.store.kubernetes.mark import SYSTEM_NAMESPACE
+
+_SUGGESTION = re.compile(
+    r"(`azkube (?:apply|delete|describe|get|install|kubeconfig|logs|manager|plan|scale|upgrade)"
+    r"(?![^`]*--kubeconfig)(?: [^-` ][^` ]*)*)((?: -[^`]*)?`)"
+)
 
 
 class Format(StrEnum):
@@ -25,19 +32,45 @@ class NeedsYes(UserError):
 class Options:
     """What may be written before or after any command."""
 
-    SHARED: ClassVar = ("sandbox", "yes", "format", "workload_proxy")
+    SHARED: ClassVar = (
+        *("sandbox", "yes", "format", "workload_proxy"),
+        *("kubeconfig", "context", "system_namespace"),
+    )
 
     sandbox: bool = False
     yes: bool = False
     format: Format | None = None
     workload_proxy: str | None = field(default=None, repr=False)
+    kubeconfig: Path | None = None
+    context: str | None = None
+    system_namespace: str = SYSTEM_NAMESPACE
+    in_cluster: bool = False
+    namespace: str | None = None
+    """The command's own -n, if it has one."""
+
+    def home_flags(self) -> dict[str, str]:
+        """Those that were given to choose a Kubernetes home."""
+        system = self.system_namespace != SYSTEM_NAMESPACE and self.system_namespace
+        flags = {"--kubeconfig": self.kubeconfig, "--context": self.context}
+        given = {**flags, "--system-namespace": system}
+        return {flag: str(value) for flag, value in given.items() if value}
+
+    def aimed(self, text: str) -> str:
+        """With the commands that it suggests aimed at this Kubernetes home, if one is chosen."""
+        if not self.kubeconfig:
+            return text
+        flags = shlex.join(self._aim())
+        return _SUGGESTION.sub(lambda found: f"{found[1]} {flags}{found[2]}", text)
+
+    def _aim(self) -> list[str]:
+        return [*chain(*self.home_flags().items()), *(["--sandbox"] if self.sandbox else [])]
 
     def command(self, *words: str, namespace: str = "default") -> str:
         """A command line to suggest, aimed where this one was."""
         where = [] if namespace == "default" else ["-n", namespace]
         if proxy := self.workload_proxy:
             where += ["--workload-proxy", "URL" if "@" in proxy else proxy]
-        return shlex.join(["azkube", *words, *where, *(["--sandbox"] if self.sandbox else [])])
+        return shlex.join(["azkube", *words, *where, *self._aim()])
 
 
 def options_of(ctx: typer.Context) -> Options:
@@ -45,7 +78,15 @@ def options_of(ctx: typer.Context) -> Options:
 
 
 def remember(ctx: typer.Context, param: typer.CallbackParam, value: Any) -> Any:
-    if value and param.name:
+    source = ctx.get_parameter_source(param.name or "")
+    if ctx.parent and source and source.name == "ENVIRONMENT":
+        return value  # The program has read it, and a flag before the command wins over it.
+    if param.name == "kubeconfig" and value is not None:
+        # An unset shell variable must not send a command to the local file instead.
+        if not value:
+            raise typer.BadParameter("it is empty")
+        options_of(ctx).kubeconfig = Path(value)
+    elif value and param.name:
         setattr(options_of(ctx), param.name, value)
     return value
 
@@ -71,7 +112,7 @@ def cluster_names(ctx: typer.Context, incomplete: str) -> list[str]:
 
     try:
         names = cluster_names(home_of(options_of(ctx)), ctx.params.get("namespace"))
-    except (UserError, OSError):
+    except (UserError, TransientError, OSError):
         return []  # An error would land in the middle of the line being typed.
     return [name for name in names if name.startswith(incomplete)]
 
@@ -86,7 +127,7 @@ def group_names(ctx: typer.Context, incomplete: str) -> list[str]:
     try:
         bodies = home_of(options_of(ctx)).read()
         cluster = find_cluster(bodies, name, ctx.params.get("namespace"))
-    except (UserError, OSError):
+    except (UserError, TransientError, OSError):
         return []
     names = (short_name(key, cluster) for key in groups_of(cluster, bodies))
     return [each for each in names if each.startswith(incomplete)]
@@ -115,7 +156,9 @@ ClusterName = Annotated[
 ]
 Namespace = Annotated[
     str | None,
-    typer.Option("--namespace", "-n", metavar="NAME", help="Look only in this namespace."),
+    typer.Option(
+        "--namespace", "-n", metavar="NAME", help="Look only in this namespace.", callback=remember
+    ),
 ]
 EnvFile = Annotated[
     Path | None,

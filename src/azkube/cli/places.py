@@ -2,10 +2,14 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from azkube.api.errors import UserError
 from azkube.cli.options import Options
 from azkube.store.home import Home, SqliteHome
+
+if TYPE_CHECKING:
+    from azkube.store.kubernetes.home import KubernetesHome
 
 
 def home() -> Path:
@@ -17,7 +21,33 @@ def sandbox_folder() -> Path:
 
 
 def home_of(options: Options) -> Home:
+    if options.kubeconfig or options.in_cluster:
+        return kubernetes_home(options)
+    for flag, value in options.home_flags().items():
+        raise UserError(
+            f"{flag} {value} needs --kubeconfig",
+            cause="without it the state is a local file; the variable KUBECONFIG is never read",
+            fix="add --kubeconfig FILE, or set AZKUBE_KUBECONFIG",
+        )
     return SqliteHome(state_file(options))
+
+
+def kubernetes_home(options: Options) -> "KubernetesHome":
+    if not (options.kubeconfig or options.in_cluster):
+        raise UserError(
+            "no Kubernetes cluster is chosen",
+            cause="the variable KUBECONFIG is never read, since it may name any cluster",
+            fix="add --kubeconfig FILE, or set AZKUBE_KUBECONFIG",
+        )
+    from azkube.store.kubernetes.home import KubernetesHome
+
+    return KubernetesHome(
+        None if options.in_cluster else options.kubeconfig,
+        options.context,
+        cloud="sandbox" if options.sandbox else "azure",
+        system_namespace=options.system_namespace,
+        namespace=options.namespace,
+    )
 
 
 def state_file(options: Options) -> Path:

@@ -37,6 +37,7 @@ def perform(
     try:
         with Terminal(options) as terminal:
             target = target_of(options, terminal, env_file)
+            target.home.require_same_cloud()
             return asyncio.run(operation(target, terminal, *arguments, **settings))
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)

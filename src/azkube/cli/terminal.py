@@ -37,7 +37,7 @@ class Terminal:
     def note(self, text: str) -> None:
         if text not in self._noted:
             self._noted.add(text)
-            (self._progress or output).note(text)
+            (self._progress or output).note(self._options.aimed(text))
 
     def show_findings(self, findings: Sequence["Finding"]) -> None:
         from azkube.cli.findings import show_findings

@@ -22,8 +22,9 @@ def stored_objects(home: Home, word: str, name: str | None, namespace: str | Non
     kinds = [kind.name for kind in KINDS] if word == "all" else [_kind_named(word)]
     found = [
         redacted(body)
-        for body in home.read(kinds)
-        if name in (None, body["metadata"]["name"])
+        for body in home.read(None if word == "all" else kinds)
+        if body["kind"] in kinds
+        and name in (None, body["metadata"]["name"])
         and namespace in (None, body["metadata"]["namespace"])
     ]
     if name is not None and not found:

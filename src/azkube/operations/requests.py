@@ -6,19 +6,24 @@ The command writes `request`, which asks for a fresh pass over its clusters. The
 
 import hashlib
 import json
+import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 from azkube.operations.state import is_deleting
+from azkube.operations.watching import combined
 from azkube.runtime.cache import Cache, ClusterKey
 from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.report import Report
 from azkube.store.protocol import Conflict, Json, Key, Missing
 
 _LABEL = "azkube.io/request"
+_CLOSE_ENOUGH = 2.0
+_OWN_ANSWER = f"answer-{uuid.uuid4().hex[:8]}"
 
 
 @dataclass(frozen=True)
@@ -27,16 +32,19 @@ class Request:
     clusters: tuple[ClusterKey, ...]
     since: float
     """When the command took its clusters, in Unix time. Notices from then on are for it."""
+    is_shared: bool = False
+    """Several managers each do a part of the work, and so each gives an answer of its own."""
 
     @classmethod
-    def new(cls, clusters: Iterable[ClusterKey], since: float) -> Self:
+    def new(cls, clusters: Iterable[ClusterKey], since: float, *, is_shared: bool = False) -> Self:
         ordered = tuple(sorted(clusters))
         name = f"azkube-request-{uuid.uuid4().hex[:12]}"
-        return cls(Key("ConfigMap", ordered[0].namespace, name), ordered, since)
+        return cls(Key("ConfigMap", ordered[0].namespace, name), ordered, since, is_shared)
 
     def to_json(self) -> Json:
         metadata = {"name": self.key.name, "namespace": self.key.namespace, "labels": {_LABEL: ""}}
-        data = {"request": json.dumps({"clusters": self.clusters, "since": self.since})}
+        asked = {"clusters": self.clusters, "since": self.since, "at": time.time()}
+        data = {"request": json.dumps(asked | {"shared": self.is_shared})}
         return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
 
 
@@ -50,7 +58,14 @@ def stored_requests(cache: Cache) -> Iterator[Request]:
             with suppress(KeyError, TypeError, ValueError):  # A person's, with our label on it.
                 asked = json.loads(body["data"]["request"])
                 clusters = tuple(ClusterKey(*each) for each in asked["clusters"])
-                yield Request(key, clusters, float(asked["since"]))
+                yield Request(key, clusters, _since(asked, body), bool(asked.get("shared")))
+
+
+def _since(asked: Json, body: Json) -> float:
+    """By the server's clock, if that of the command's machine differs from it."""
+    made = datetime.fromisoformat(body["metadata"]["creationTimestamp"]).timestamp()
+    skew = made - float(asked.get("at", made))
+    return float(asked["since"]) + (skew if abs(skew) > _CLOSE_ENOUGH else 0)
 
 
 async def write_answer(
@@ -62,20 +77,25 @@ async def write_answer(
     texts = [str(each) for each in notices]
     kept = [each for each in notices if isinstance(each, LeftBehind)]
     text = json.dumps({"report": report.to_json(), "notices": texts, "kept": kept, "seen": seen})
-    if body is not None and body["data"].get("answer") != text:
+    name = _OWN_ANSWER if request.is_shared else "answer"
+    if body is not None and body["data"].get(name) != text:
         with suppress(Conflict, Missing):
-            answered = body | {"data": body["data"] | {"answer": text}}
+            answered = body | {"data": body["data"] | {name: text}}
             cache.record(request.key, await cache.store.update(answered))
 
 
 def read_answer(cache: Cache, request: Request) -> tuple[Report, list[Notice]]:
     """An answer about another state of the clusters than ours may not end a command as done."""
-    text = cache.bodies.get(request.key, {}).get("data", {}).get("answer")
-    if text is None:
+    data, seen = cache.bodies.get(request.key, {}).get("data", {}), _digest(cache, request)
+    answers = [_read(json.loads(data[name]), seen) for name in data if name.startswith("answer")]
+    if not answers:
         return Report(), []
-    answer = json.loads(text)
+    return combined([report for report, _ in answers]), [n for _, told in answers for n in told]
+
+
+def _read(answer: Json, seen: str) -> tuple[Report, list[Notice]]:
     report = Report.from_json(answer["report"])
-    is_current = answer["seen"] == _digest(cache, request)
+    is_current = answer["seen"] == seen
     kept = {str(each): each for each in map(LeftBehind._make, answer.get("kept", ()))}
     notices: list[Notice] = [kept.get(each, each) for each in answer["notices"]]
     return report if is_current else Report(failures=report.failures), notices

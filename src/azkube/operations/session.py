@@ -22,7 +22,7 @@ from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
 from azkube.runtime.runner import Runner
-from azkube.store.protocol import Key, Store
+from azkube.store.protocol import Json, Key, Store
 from azkube.store.sqlite import SqliteStore
 from azkube.workload.client import Workloads
 from azkube.workload.helm import Installer
@@ -57,9 +57,11 @@ class Session:
     async def lock(self, clusters: Iterable[Key], command: str) -> None:
         """Take these clusters, and catch up with what their last holder did."""
         keys = sorted(set(clusters) - set(self.clusters))
+        for key in keys:
+            self.target.home.require_sight(key.namespace)
         if not self.only_reads:
             await self._claim.take((ClusterKey(*key[1:]) for key in keys), command)
-            await self._claim.may_reconcile()
+            await self._claim.take_unmanaged()
         self.clusters += keys
         await self.objects.cache.load()
 
@@ -70,15 +72,23 @@ class Session:
         self.workloads = await self._held.enter_async_context(Workloads(proxy))
 
     def reconciler(self, installer: Installer, notify: Callable[[Notice], None]) -> Reconciler:
-        runner = Runner(
-            self.objects,
-            all_controllers(self.target, self.access, self.workloads, installer),
-            self._claim.clusters,
-            clock=Clock(),
-            timing=self.target.timing(),
-            notify=lambda _, notice: notify(notice),
-        )
-        return Reconciler(self.objects.cache, self._claim, runner, notify)
+        def new_runner() -> Runner:
+            return Runner(
+                self.objects,
+                all_controllers(self.target, self.access, self.workloads, installer),
+                self._claim.own,
+                clock=Clock(),
+                timing=self.target.timing(),
+                notify=lambda _, notice: notify(notice),
+                takes_loose=self._takes_loose,
+            )
+
+        return Reconciler(self.objects.cache, self._claim, new_runner, notify)
+
+    def _takes_loose(self, body: Json) -> bool:
+        """In a shared home, other namespaces are other people's, but for what we are deleting."""
+        is_near = any(each.namespace == Key.of(body).namespace for each in self._claim.own)
+        return self.target.home.identity is None or is_near or is_deleting(body)
 
     async def unmet_needs(self, cluster: Key) -> list[str]:
         """Why it needs a manager. Empty while one runs."""

@@ -39,10 +39,16 @@ class Home(Protocol):
     def handover_seconds(self) -> float:
         """How long it may take another replica to follow a manager that has stopped."""
 
+    def require_same_cloud(self) -> None:
+        """Refuse if it holds the sandbox's clusters and we aim at Azure, or the other way round."""
+
+    def require_sight(self, namespace: str) -> None:
+        """Refuse if what was read leaves that namespace out."""
+
     def read(self, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
         """The objects, for a command that only looks and runs no event loop. Makes nothing."""
 
-    def sees_manager(self, namespace: str, labels: Mapping[str, str]) -> bool:
+    def sees_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         """`has_manager`, for such a command."""
 
     async def snapshot(self) -> tuple[Json, ...]:
@@ -57,8 +63,8 @@ class Home(Protocol):
     def command_lock(self, namespace: str, cluster: str, command: str = "") -> Lock:
         """Keeps commands apart, whoever reconciles."""
 
-    async def has_manager(self, namespace: str, labels: Mapping[str, str]) -> bool:
-        """Whether one runs that looks after a Cluster with these labels."""
+    async def has_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
+        """Whether one runs that looks after a Cluster with these labels, or for None any."""
 
     async def is_provider_only(self) -> bool:
         """Whether the core controllers here are somebody else's."""
@@ -72,11 +78,17 @@ class SqliteHome:
         self.path = path
         self.name = str(path)
 
+    def require_same_cloud(self) -> None:
+        """Each cloud has a file of its own."""
+
+    def require_sight(self, namespace: str) -> None:
+        """Whoever can read the file sees all of it."""
+
     def read(self, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
         bodies = read_all(self.path) if self.path.exists() else ()
         return tuple(body for body in bodies if kinds is None or body["kind"] in kinds)
 
-    def sees_manager(self, namespace: str, labels: Mapping[str, str]) -> bool:
+    def sees_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         return locks.ManagerLock(self.path).is_held()
 
     async def snapshot(self) -> tuple[Json, ...]:
@@ -95,7 +107,7 @@ class SqliteHome:
     def command_lock(self, namespace: str, cluster: str, command: str = "") -> Lock:
         return _FileLock(locks.CommandLock(self.path, namespace, cluster, command))
 
-    async def has_manager(self, namespace: str, labels: Mapping[str, str]) -> bool:
+    async def has_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         return self.sees_manager(namespace, labels)
 
     async def is_provider_only(self) -> bool:
