@@ -16,7 +16,7 @@ from azkube.runtime.controller import AnyController, Context, Done, Waiting
 from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
-from azkube.runtime.step import Result, step
+from azkube.runtime.step import Result, step_at
 from azkube.runtime.triggers import Triggers
 from azkube.store.protocol import Json, Key
 
@@ -177,11 +177,10 @@ class Runner:
         self._triggers.forget(key)
         objects = Objects(self._cache, key, partial(self._triggers.note, key))
         controller = self._controllers[key.kind]
-        obj = objects.get(controller.kind, key.namespace, key.name)
-        if obj is not None:
+        if objects.body(key) is not None:
             ctx = Context(objects, self._clock, self._timing, self._notify, work.fresh_after)
             began = self._clock.monotonic()
-            result = await step(controller, obj, ctx)
+            result = await step_at(controller, key, ctx)
             took = self._clock.monotonic() - began
             self._reconciled(key.kind, result, took)
             work.rest = min(took, LONGEST_REST) if result == work.result else 0.0

@@ -18,7 +18,7 @@ from azkube.api.conditions import (
 from azkube.api.errors import TransientError, UserError
 from azkube.api.kinds import model_for
 from azkube.runtime.controller import AnyController, Context, Done, Outcome, Waiting, has_status
-from azkube.runtime.objects import Objects, key_of
+from azkube.runtime.objects import Objects
 from azkube.store.protocol import Key
 
 PAUSED = Waiting("Paused", f"paused by {labels.PAUSED} or by its Cluster's spec.paused")
@@ -32,16 +32,18 @@ def is_paused(obj: Object, objects: Objects) -> bool:
     return labels.PAUSED in obj.metadata.annotations or bool(cluster and cluster.spec.paused)
 
 
-async def step(controller: AnyController, obj: Object, ctx: Context) -> Result:
+async def step_at(controller: AnyController, key: Key, ctx: Context) -> Result:
+    """As `step`, and a failure to read or save the object is a result like any other."""
     try:
-        return await _step(controller, obj, ctx)
+        obj = ctx.objects.get(controller.kind, key.namespace, key.name)
+        return Done() if obj is None else await step(controller, obj, ctx)
     except TransientError as error:  # The store's: those of the controller are results already.
         return error
     except UserError as error:
-        return await stalled(key_of(obj), error, ctx)
+        return await _stalled(key, error, ctx)
 
 
-async def stalled(key: Key, error: UserError, ctx: Context) -> Result:
+async def _stalled(key: Key, error: UserError, ctx: Context) -> Result:
     """Say on an object why it could not be read or saved, if the store takes that much."""
     body = ctx.objects.body(key)
     if body is None or "status" not in model_for(key.kind).model_fields:
@@ -62,7 +64,7 @@ async def stalled(key: Key, error: UserError, ctx: Context) -> Result:
     return error
 
 
-async def _step(controller: AnyController, obj: Object, ctx: Context) -> Result:
+async def step(controller: AnyController, obj: Object, ctx: Context) -> Result:
     paused = is_paused(obj, ctx.objects)
     if has_status(obj) and (paused or get_condition(obj, "Paused")):
         reason = "Paused" if paused else "NotPaused"

@@ -34,7 +34,7 @@ async def keep(
     seen, expansion = settled.get(key_of(cluster), ({}, None))
     if not expansion or any(_mark(ctx.objects.body(key)) != seen[key] for key in seen):
         # Half of a command's edit would pass for a reason to undo its other half.
-        await ctx.objects.cache.load()
+        await ctx.objects.cache.catch_up([key_of(cluster)])
         seen, expansion, edits = _look(ctx.objects.cluster_of(cluster) or cluster, ctx)
         if not edits:
             settled[key_of(cluster)] = seen, expansion
@@ -92,8 +92,9 @@ async def _store(edits: dict[Key, Json], ctx: Context) -> bool:
                 else:
                     await cache.store.create(body)
     except (Conflict, Missing):
+        await cache.catch_up(edits)
         return False
-    await cache.load()
+    await cache.catch_up(edits)
     return True
 
 

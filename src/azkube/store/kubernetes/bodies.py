@@ -4,6 +4,7 @@ Writes are merge patches, so whatever is left out here stays as it is on the ser
 """
 
 import base64
+import re
 import zlib
 from contextlib import suppress
 
@@ -13,6 +14,9 @@ _WRITABLE = ("name", "namespace", "labels", "annotations", "finalizers", "ownerR
 _SERVERS_OWN = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 # A second copy of the object, a Secret's values included, that must not be passed on to others.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_CREATED = "azkube.io/created"
+"""On an object that was moved here: its true age, by which machines are ordered and rolled."""
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
 # Kubernetes allows an object 256 kB of annotations, which a large network's ledger can pass.
 _PACK_FROM = 64 * 1024
@@ -27,6 +31,8 @@ def from_server(raw: Json) -> Json:
     notes = metadata.pop("annotations", {})
     if notes := {k: _unpacked(k, v) for k, v in notes.items() if k != _LAST_APPLIED}:
         metadata["annotations"] = notes
+    if _TIME.fullmatch(born := notes.get(_CREATED, "")):
+        metadata["creationTimestamp"] = born
     if raw.get("apiVersion") == "v1" and "resourceVersion" in metadata:
         # Secrets and ConfigMaps have none, and readers tell an edit by it.
         metadata.setdefault("generation", version_of(raw))

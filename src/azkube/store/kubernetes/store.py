@@ -104,7 +104,7 @@ class KubernetesStore:
         call = partial(self.api.create, body["apiVersion"], kind.plural, wanted, strict=True)
         async with self._mirror.holding(key):
             try:
-                created = self._learn(key, await self._patiently(call))
+                created = self._learn(key, await self._in_namespace(key.namespace, call))
             except errors.Conflict:
                 raise Conflict(f"{key} exists already") from None
             if created["apiVersion"] != kind.api_version():
@@ -156,6 +156,17 @@ class KubernetesStore:
     async def transaction(self) -> AsyncIterator[None]:
         """Kubernetes has none: see `Store.transaction` for what callers do about it."""
         yield
+
+    async def _in_namespace(self, name: str, create: Callable[[], Awaitable[Json]]) -> Json:
+        """Make the namespace if it is missing and we may, as it needs no making in SQLite."""
+        try:
+            return await self._patiently(create)
+        except errors.Refused as refusal:
+            if refusal.reason != "NoSuchNamespace":
+                raise
+        with suppress(errors.Conflict, errors.Refused):
+            await self.api.create("v1", "namespaces", {"metadata": {"name": name}})
+        return await self._patiently(create)
 
     async def _write_status(self, stored: Json, patch: Json) -> Json:
         """The second half of a write, which only another's write of status may stop."""
