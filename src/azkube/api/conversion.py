@@ -1,6 +1,7 @@
 """Conversion of a spec between v1beta1 and the hub, with an account of what it leaves behind."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,6 +51,17 @@ def from_hub(obj: Object) -> Converted:
             if move.loss:
                 result.dropped.append(Dropped(place, move.loss))
     return result
+
+
+def moved(kind: str, spec: Json, *, up: bool) -> Json:
+    """A spec, or any part of one, in the other version. Nothing is validated."""
+    data = {"spec": deepcopy(spec)}
+    for move in MOVES[kind] if up else reversed(MOVES[kind]):
+        if up:
+            list(_apply(data, move, move.old, move.new, move.codec.up, move.copy))
+        else:
+            list(_apply(data, move, move.new, move.old, move.codec.down))
+    return data["spec"]
 
 
 def v1beta1_path(kind: str, path: FieldPath, arg_names: dict[FieldPath, list[str]]) -> FieldPath:

@@ -24,6 +24,8 @@ from azkube.manifest.structure import (
     validate,
     without_nulls,
 )
+from azkube.manifest.tree import Marks
+from azkube.manifest.variables import Substituted
 
 __all__ = ["Document", "Manifest", "Other", "Position", "Problem", "Source", "load", "read_sources"]
 
@@ -65,6 +67,21 @@ def load(sources: Iterable[Source], variables: Mapping[str, str]) -> Manifest:
         problems[earlier:] = sorted(problems[earlier:], key=lambda each: each.position.line)
     problems.extend(_unpatched_templates(loader.manifest))
     return loader.manifest
+
+
+def load_objects(values: Iterable[Json]) -> Manifest:
+    """Objects that come from no file: `${VAR}` is plain text, and their class may be elsewhere."""
+    loader, source = _Loader(), Substituted(Source("", ""))
+    for value in values:
+        loader.add(value, Origin(source, _marks(value)))
+    return loader.manifest
+
+
+def _marks(value: Any) -> Marks:
+    if not isinstance(value, dict | list):
+        return Marks((0, 0))
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return Marks((0, 0), {key: _marks(item) for key, item in items})
 
 
 def _unpatched_templates(manifest: Manifest) -> Iterator[Problem]:

@@ -56,14 +56,14 @@ async def preflight(
     refused += topology_refusals(manifest, session.clusters, stored, wanted)
     if skip_checks:
         return in_order([*(Finding.of(each, "error") for each in manifest.problems), *refused])
-    keys = _concerned(manifest, wanted, session.clusters)
+    keys = concerned(manifest, wanted, session.clusters)
     world = World(manifest, (from_json(wanted[key]) for key in keys), complete=True)
-    findings = _with_refusals(check_offline(world, ignored), refused)
+    findings = with_refusals(check_offline(world, ignored), refused)
     if not (manifest.problems or refused):
         world = as_run(world)
         active = {key for key in session.clusters if key in wanted and not is_paused(wanted[key])}
         check = OnlineCheck(
-            world, session.access, command, ignored, _baseline(stored, wanted, active)
+            world, session.access, command, ignored, baseline_of(stored, wanted, active)
         )
         views = (view for view in clusters(world) if key_of(view.cluster) in active)
         findings = _joined(findings, await check.run(views))
@@ -88,7 +88,7 @@ async def check_online(
     async with target.access() as access:
         online = await OnlineCheck(world, access, "check", ignored).run(clusters(world))
     addons = [] if manifest.problems else await _check_addons(target, manifest, ignored)
-    return in_order([*_with_refusals(_joined(findings, online), notes), *addons])
+    return in_order([*with_refusals(_joined(findings, online), notes), *addons])
 
 
 async def _check_addons(
@@ -104,7 +104,7 @@ async def _check_addons(
     return await AddonCheck(target, manifest, keys, {}, wanted, ignored).run()
 
 
-def _concerned(manifest: Manifest, wanted: Bodies, locked: Iterable[Key]) -> list[Key]:
+def concerned(manifest: Manifest, wanted: Bodies, locked: Iterable[Key]) -> list[Key]:
     """The stored objects that the manifest joins, but for a controller's copies of templates."""
     parts = parts_of_clusters(wanted)
     keys = {key for cluster in locked for key in parts.get(cluster, ())}
@@ -122,7 +122,7 @@ def _concerned(manifest: Manifest, wanted: Bodies, locked: Iterable[Key]) -> lis
     return sorted(keys & wanted.keys())
 
 
-def _baseline(stored: Bodies, wanted: Bodies, active: Iterable[Key]) -> Baseline:
+def baseline_of(stored: Bodies, wanted: Bodies, active: Iterable[Key]) -> Baseline:
     parts = parts_of_clusters(stored)
     kinds = ("AzureCluster", "AzureMachine", "Machine")
     keys = {key for cluster in active for key in parts.get(cluster, ()) if key.kind in kinds}
@@ -130,7 +130,7 @@ def _baseline(stored: Bodies, wanted: Bodies, active: Iterable[Key]) -> Baseline
     return Baseline(World(Manifest(), (from_json(stored[key]) for key in keys)), edited)
 
 
-def _with_refusals(findings: list[Finding], refused: list[Finding]) -> list[Finding]:
+def with_refusals(findings: list[Finding], refused: list[Finding]) -> list[Finding]:
     """A rule's error at, above or below a refused field tells of the same mistake, and better."""
     faulted: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for each in findings:

@@ -1,0 +1,70 @@
+"""The stored objects without which a topology, a class or a class's template cannot be judged."""
+
+from contextlib import suppress
+
+from azkube.api import labels
+from azkube.api.base import Json
+from azkube.api.kinds import find_kind
+from azkube.api.paths import dig
+from azkube.manager.webhooks.bodies import modelled
+from azkube.operations.references import references
+from azkube.store.kubernetes.api import KubeApi, NotFound, NotServed
+from azkube.store.protocol import Key
+
+_GROUPS = ("MachineDeployment", "MachinePool", "MachineHealthCheck")
+
+
+async def neighbours(api: KubeApi, hub: Json) -> dict[Key, Json]:
+    """Empty for any other object, whose verdict therefore never depends on the order of arrival."""
+    own, found = Key.of(hub), dict[Key, Json]()
+    if own.kind.endswith("Template"):
+        classes = await _listed(api, "ClusterClass", own.namespace)
+        return {Key.of(each): each for each in classes if _names(each, own)}
+    if own.kind == "ClusterClass":
+        clusters = [each for each in await _listed(api, "Cluster") if _names(each, own)]
+        pending = [hub, *clusters]
+        found = {Key.of(each): each for each in clusters}
+    elif own.kind == "Cluster" and dig(hub, "spec", "topology"):
+        clusters, pending = [hub], [hub]
+    else:
+        return {}
+    for key in map(Key.of, clusters):
+        for kind in _GROUPS:
+            groups = await _listed(api, kind, key.namespace, {labels.CLUSTER_NAME: key.name})
+            found |= {Key.of(each): each for each in groups}
+            pending += groups
+    asked = {own, *found}
+    while pending:
+        for _, key in references(pending.pop()):
+            if key not in asked and (body := await _fetched(api, key)):
+                found[key] = body
+                pending.append(body)
+            asked.add(key)
+    return found
+
+
+def _names(body: Json, key: Key) -> bool:
+    return any(each == key for _, each in references(body))
+
+
+async def _fetched(api: KubeApi, key: Key) -> Json | None:
+    """No Secret: what a message said of one would reach a person who may not read it."""
+    kind = find_kind(key.kind)
+    if kind is None or not kind.group or kind.name == "AzureClusterIdentity":
+        return None
+    with suppress(NotServed, NotFound, ValueError):
+        body = await api.get(kind.api_version(), kind.plural, key.name, key.namespace)
+        return modelled(body).to_json() if body else None
+    return None
+
+
+async def _listed(
+    api: KubeApi, name: str, namespace: str | None = None, selector: dict[str, str] | None = None
+) -> list[Json]:
+    kind, readable = find_kind(name), []
+    assert kind
+    with suppress(NotServed):
+        for body in await api.list(kind.api_version(), kind.plural, namespace, selector):
+            with suppress(ValueError):
+                readable.append(modelled(body).to_json())
+    return readable
