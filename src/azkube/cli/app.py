@@ -9,7 +9,16 @@ import typer
 from azkube import __version__
 from azkube.api.errors import TransientError, UserError
 from azkube.cli import output
-from azkube.cli.commands import changing, checking, clusters, handover, reading, sandbox, tending
+from azkube.cli.commands import (
+    changing,
+    checking,
+    clusters,
+    handover,
+    operating,
+    reading,
+    sandbox,
+    tending,
+)
 from azkube.cli.options import Format, NeedsYes, Options, options_of, remember
 
 app = typer.Typer(
@@ -34,7 +43,7 @@ for _command in (
     tending.scale,
     tending.upgrade,
     changing.delete,
-    tending.manager,
+    operating.manager,
     checking.schema,
 ):
     app.command()(_command)

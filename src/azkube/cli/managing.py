@@ -3,19 +3,24 @@
 import asyncio
 import json
 import signal
+from collections.abc import Coroutine
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 import typer
+from yarl import URL
 
 from azkube.cli import output
 from azkube.cli.aiming import target_of
 from azkube.cli.options import Format, Options
+from azkube.cli.places import kubernetes_home
 from azkube.cli.running import set_up_logging
 from azkube.cli.terminal import Terminal
 from azkube.manager.journal import Journal, Line
-from azkube.manager.probes import Listeners
+from azkube.manager.probes import Address, Listeners
 from azkube.manager.process import manage
 from azkube.operations.target import Target
 
@@ -29,15 +34,86 @@ class _Unattended(Terminal):
         self._journal.say("info", text)
 
 
-def run_manager(options: Options) -> None:
+@dataclass(frozen=True, kw_only=True)
+class Flags:
+    install: bool
+    replace_crds: bool
+    namespace: str | None
+    watch_filter: str | None
+    controllers: str | None
+    probes_address: str | None
+    metrics_address: str | None
+    webhook_address: str | None
+    webhook_url: str | None
+    lease_duration: float | None
+    retry_period: float | None
+
+
+def run_manager(options: Options, flags: Flags) -> None:
     set_up_logging()
     journal = Journal(partial(_write, options.format))
-    asyncio.run(_until_signalled(target_of(options, _Unattended(options, journal)), journal))
+    target = target_of(options, _Unattended(options, journal))
+    if options.kubeconfig or options.in_cluster:
+        work = _on_kubernetes(options, flags, target, journal)
+    else:
+        listeners = Listeners(_address(flags.probes_address), _address(flags.metrics_address))
+        work = manage(target, journal, listeners)
+    asyncio.run(_until_signalled(work))
     journal.say("info", "manager stopped")
 
 
-async def _until_signalled(target: Target, journal: Journal) -> None:
-    work = asyncio.create_task(manage(target, journal, Listeners()))
+async def _on_kubernetes(options: Options, flags: Flags, target: Target, journal: Journal) -> None:
+    from azkube.manager.election import Terms
+    from azkube.manager.install import names
+    from azkube.manager.replica import Replica, Role
+
+    def listener(given: str | None, port: int) -> Address | None:
+        return _address(given or (f":{port}" if options.in_cluster else "127.0.0.1:0"))
+
+    webhooks, url = listener(flags.webhook_address, names.WEBHOOK_PORT), flags.webhook_url
+    if webhooks and not (url or options.in_cluster):
+        host = "127.0.0.1" if webhooks[0] in ("", "0.0.0.0", "::") else webhooks[0]
+        url = str(URL.build(scheme="https", host=host, port=webhooks[1] or None))
+    role = Role(
+        Listeners(
+            listener(flags.probes_address, names.PROBE_PORT),
+            listener(flags.metrics_address, names.METRICS_PORT),
+        ),
+        Terms(
+            int(flags.lease_duration or Terms.lease_seconds),
+            flags.retry_period or Terms.retry_seconds,
+        ),
+        flags.namespace,
+        flags.watch_filter,
+        flags.controllers,
+        webhooks,
+        url,
+    )
+    target.token_life()
+    target.workload_proxy()
+    # A connection of its own, so that no reconcile stands in the way of the Lease or a webhook.
+    own = kubernetes_home(options)
+    async with own.connected() as api:
+        if flags.install:
+            from azkube.cli.installation import install_for_manager
+
+            await install_for_manager(
+                options,
+                api,
+                webhook_url=url,
+                controllers=flags.controllers,
+                replace_crds=flags.replace_crds,
+            )
+        await Replica(target, journal, role, own).run()
+
+
+def _address(text: str | None) -> Address | None:
+    host, _, port = (text or "").rpartition(":")
+    return (host.strip("[]"), int(port)) if port.isdecimal() else None
+
+
+async def _until_signalled(managing: Coroutine[Any, Any, None]) -> None:
+    work = asyncio.create_task(managing)
 
     def stop() -> None:
         if not work.cancelling():  # A second signal must not cut the tidying short.

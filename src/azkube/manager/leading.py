@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 
+from azkube.api.base import Object
 from azkube.api.errors import TransientError
 from azkube.arm.oversight import Oversight, oversight
 from azkube.manager.fleet import Fleet
@@ -13,8 +15,10 @@ from azkube.manager.metrics import Metrics
 from azkube.manager.shard import Shard
 from azkube.operations.target import Target
 from azkube.provider.access import AzureAccess
+from azkube.runtime.cache import Cache
 from azkube.runtime.clock import Clock
 from azkube.runtime.controller import AnyController
+from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.runner import Runner
 from azkube.store.protocol import Store
@@ -26,6 +30,7 @@ _BETWEEN_ROUNDS = 0.1
 _LONGEST_REST = 1.0
 """Nothing tells when a lock is freed."""
 
+Notify = Callable[[Object, Notice], None]
 Controllers = Callable[[AzureAccess, Workloads, Installer], list[AnyController]]
 
 
@@ -35,9 +40,10 @@ class Leader:
     journal: Journal
     metrics: Metrics
     controllers: Controllers
-    access: Callable[[], AzureAccess]
+    access: Callable[[], AbstractAsyncContextManager[AzureAccess]]
     shard: Shard = Shard()  # noqa: RUF009
     handover: float = 0.0
+    announcing: Callable[[Cache], AbstractAsyncContextManager[Notify]] | None = None
 
     async def run(self, store: Store, guard: Callable[[], None] = lambda: None) -> None:
         """Until the target is restarted. `guard` is asked before each request to Azure."""
@@ -49,13 +55,16 @@ class Leader:
             objects.cache.listeners.append(journal.observe)
             access = await held.enter_async_context(self.access())
             workloads = await held.enter_async_context(Workloads(target.workload_proxy()))
+            hearers: list[Notify] = [journal.notice]
+            if self.announcing:
+                hearers.append(await held.enter_async_context(self.announcing(objects.cache)))
             runner = Runner(
                 objects,
                 self.controllers(access, workloads, _CurrentInstaller(target)),
                 (),
                 clock=Clock(),
                 timing=target.timing(),
-                notify=journal.notice,
+                notify=partial(_tell, hearers),
                 reconciled=metrics.reconciled,
                 takes_loose=self.shard.has_loose,
             )
@@ -86,6 +95,11 @@ class Leader:
         with suppress(TimeoutError):
             async with asyncio.timeout(_LONGEST_REST):
                 await runner.changed()
+
+
+def _tell(hearers: list[Notify], obj: Object, notice: Notice) -> None:
+    for hear in hearers:
+        hear(obj, notice)
 
 
 class _CurrentInstaller:

@@ -1,4 +1,4 @@
-"""The commands for clusters that exist: `scale`, `upgrade` and `manager`."""
+"""The commands for clusters that exist: `scale` and `upgrade`."""
 
 import re
 from typing import Annotated
@@ -83,10 +83,3 @@ def upgrade(
     else:
         done = perform(options, upgrade, name, namespace, to=to, wishes=wishes, timeout=timeout)
         show_upgraded(done, options)
-
-
-def manager(ctx: typer.Context) -> None:
-    """Keep every cluster reconciled and repaired, until stopped."""
-    from azkube.cli.managing import run_manager
-
-    run_manager(options_of(ctx))

@@ -1,0 +1,119 @@
+"""`manager` on Kubernetes: every replica serves the webhooks, and the elected one reconciles."""
+
+import asyncio
+import os
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import NoReturn
+
+from azkube.api.errors import TransientError, UserError
+from azkube.core.addon_versions import chart_repository
+from azkube.manager import webhooks
+from azkube.manager.election import Election, Terms
+from azkube.manager.install.rivals import refuse_rivals
+from azkube.manager.intake import with_intake
+from azkube.manager.journal import Journal
+from azkube.manager.leading import AFTER_STATE_FAULT, Leader
+from azkube.manager.probes import Address, Listeners, observable
+from azkube.manager.shard import Shard
+from azkube.operations.reconciler import all_controllers
+from azkube.operations.target import Target
+from azkube.provider.access import AzureAccess
+from azkube.runtime.controller import AnyController
+from azkube.runtime.events import announcing
+from azkube.store.kubernetes.home import KubernetesHome
+from azkube.workload.client import Workloads
+from azkube.workload.helm import Installer
+
+
+@dataclass(frozen=True)
+class Role:
+    """What the command line says about this replica."""
+
+    listeners: Listeners
+    terms: Terms
+    namespace: str | None
+    watch_filter: str | None
+    controllers: str | None
+    webhook_address: Address | None
+    webhook_url: str | None
+    """How the API server reaches the webhooks, if not through the Service."""
+
+
+class Replica:
+    """`own` is the target's home once more, connected: the Lease and the webhooks use it."""
+
+    def __init__(self, target: Target, journal: Journal, role: Role, own: KubernetesHome) -> None:
+        assert isinstance(target.home, KubernetesHome)
+        self._home = target.home
+        self._target = target
+        self._journal = journal
+        self._role = role
+        self._own = own
+        self._repository = chart_repository(target.variables)
+
+    async def run(self) -> NoReturn:
+        """Only what is wrong from the start ends it."""
+        role, journal, system = self._role, self._journal, self._own.system_namespace
+        async with AsyncExitStack() as held:
+            health, metrics = await held.enter_async_context(
+                observable(role.listeners, partial(journal.say, "info"))
+            )
+            api = await held.enter_async_context(self._own.connected())
+            await self._own.require_mark()
+            provider_only = False
+            await refuse_rivals(api, provider_only=provider_only)
+            if role.webhook_address:
+                host, port = role.webhook_address
+                port = await held.enter_async_context(
+                    webhooks.serve(
+                        api,
+                        listen=(host or None, port),
+                        url=role.webhook_url,
+                        namespace=system,
+                        provider_only=provider_only,
+                        say=journal.say,
+                    )
+                )
+                journal.say("info", f"webhooks on port {port}")
+            shard = Shard(role.namespace or "", role.watch_filter or "")
+            leader = Leader(
+                self._target,
+                journal,
+                metrics,
+                self._controllers,
+                self._access,
+                shard,
+                role.terms.lease_seconds,
+                partial(announcing, api, instance=socket.gethostname()),
+            )
+            election = Election(api, system, shard, role.terms, journal)
+            health.unready = ""
+            journal.say("info", f"manager started on {self._own.name}, as process {os.getpid()}")
+            while True:
+                await election.term(partial(self._lead, leader, election.guard))
+
+    async def _lead(self, leader: Leader, guard: Callable[[], None]) -> NoReturn:
+        while True:
+            try:
+                async with self._home.connected() as api:
+                    api.before_write = guard
+                    async with self._home.open(self._role.namespace) as store:
+                        await leader.run(store, guard)
+            except (UserError, TransientError) as error:
+                self._journal.say("error", str(error))
+                await asyncio.sleep(AFTER_STATE_FAULT)
+
+    @asynccontextmanager
+    async def _access(self) -> AsyncIterator[AzureAccess]:
+        async with self._target.access() as access:
+            yield access
+
+    def _controllers(
+        self, access: AzureAccess, workloads: Workloads, installer: Installer
+    ) -> list[AnyController]:
+        controllers = all_controllers(self._target, access, workloads, installer)
+        return with_intake(controllers, self._repository)
