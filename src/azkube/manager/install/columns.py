@@ -174,10 +174,10 @@ _V1BETA1 = {
 }
 
 _V1ALPHA1 = {
-    "HelmChartProxy": [_READY, *_WHY, _AGE],
+    "HelmChartProxy": [_READY, *_WHY],
     "HelmReleaseProxy": [
         *(_text("Cluster", ".spec.clusterRef.name"), _READY, *_WHY),
-        *(_text("Status", ".status.status"), _text("Revision", ".status.revision"), _AGE),
+        *(_text("Status", ".status.status"), _text("Revision", ".status.revision")),
     ],
 }
 

@@ -95,7 +95,9 @@ def _version(kind: Kind, version: str, schema: Json) -> Json:
         "schema": {"openAPIV3Schema": schema},
     }
     if has_status(kind, version):
-        schema["properties"].setdefault("status", {"type": "object", KEEP: True})
+        # Only the hub's status has a model. Conversion makes the others in upstream's shape.
+        if version != kind.hub or "status" not in schema["properties"]:
+            schema["properties"]["status"] = {"type": "object", KEEP: True}
         served["subresources"] = {"status": {}}
     if kind.name in _SCALED:
         scale = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}

@@ -1,0 +1,171 @@
+"""One real API server's life: CAPZ's home, then a provider's, then all azkube's."""
+
+import json
+from base64 import b64encode
+from datetime import UTC, datetime
+
+import pytest
+import yaml
+
+from tests.support.azkube import Azkube
+from tests.support.home import own_home
+
+IDENTITIES = "azureclusteridentities.infrastructure.cluster.x-k8s.io"
+IMAGE = "registry.example.com/azkube:7"
+PODS = {"app": "capz"}
+CAPZ = {
+    "apiVersion": "apps/v1",
+    "kind": "Deployment",
+    "metadata": {"name": "capz-controller-manager"},
+    "spec": {
+        "selector": {"matchLabels": PODS},
+        "template": {
+            "metadata": {"labels": PODS},
+            "spec": {"containers": [{"name": "manager", "image": "capz"}]},
+        },
+    },
+}
+IDENTITY = {
+    "apiVersion": "infrastructure.cluster.x-k8s.io/v1beta1",
+    "kind": "AzureClusterIdentity",
+    "metadata": {"name": "theirs"},
+    "spec": {"type": "WorkloadIdentity", "clientID": "a", "tenantID": "b", "allowedNamespaces": {}},
+}
+
+
+def capz_lease(renewed):
+    return {
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {"name": "controller-leader-election-capz"},
+        "spec": {
+            "holderIdentity": "a-laptop",
+            "leaseDurationSeconds": 600,
+            "renewTime": renewed.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+        },
+    }
+
+
+def webhooks(name, hook):
+    rule = {
+        "apiGroups": ["infrastructure.cluster.x-k8s.io"],
+        "apiVersions": ["*"],
+        "operations": ["DELETE"],
+        "resources": ["azureclusters"],
+    }
+    return {
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": name},
+        "webhooks": [
+            {
+                "name": hook,
+                "admissionReviewVersions": ["v1"],
+                "sideEffects": "None",
+                "clientConfig": {"service": {"namespace": "default", "name": "none"}},
+                "rules": [rule],
+            }
+        ],
+    }
+
+
+class Scene:
+    def __init__(self, home, azkube):
+        self.home, self.azkube = home, azkube
+
+    def install(self, *words, status=0):
+        aim = ["--kubeconfig", self.home.kubeconfig]
+        return self.azkube.run("install", *aim, *words, status=status)
+
+    def put(self, *objects):
+        self.home.kubectl("apply", "--server-side", "--validate=false", "-f", "-", input=[*objects])
+
+    def may(self, *words):
+        account = "--as=system:serviceaccount:azkube-system:azkube-manager"
+        return self.home.kubectl("auth", "can-i", *words, account, check=False).returncode == 0
+
+
+def refuses_capz_until_it_has_stopped(scene):
+    policy = webhooks("policy", "rules.example.com")
+    left = webhooks("theirs", "validation.azurecluster.infrastructure.cluster.x-k8s.io")
+    scene.put(CAPZ, capz_lease(datetime.now(UTC)), left, policy)
+    said = scene.install("--yes", "--replace-crds", status=1).stderr
+    assert "kubectl -n default scale deployment capz-controller-manager --replicas=0" in said
+    assert "kubectl delete validatingwebhookconfiguration theirs" in said
+    assert "policy" not in said
+
+    scene.put(CAPZ | {"spec": CAPZ["spec"] | {"replicas": 0}})
+    scene.home.kubectl("delete", "validatingwebhookconfiguration", "theirs")
+    assert "a-laptop holds the Lease" in scene.install("--yes", status=1).stderr
+    scene.put(capz_lease(datetime(2020, 1, 1, tzinfo=UTC)))
+
+
+def takes_over_crds_only_when_asked(scene):
+    before = scene.home.get(IDENTITIES, "theirs")
+    assert IDENTITIES in scene.install("--yes", status=1).stderr
+    asked = scene.install("--replace-crds", status=2).stderr
+    assert f"! replace CustomResourceDefinition {IDENTITIES}" in asked
+    assert len(scene.home.get("crds")["items"]) == 2
+
+    upstream = scene.home.get("crd", "clusters.cluster.x-k8s.io")
+    done = scene.install("--yes", "--replace-crds", "--sandbox", "--image", IMAGE, "-o", "json")
+    assert done.json()["mode"] == "provider-only"
+    assert scene.home.get("crd", "clusters.cluster.x-k8s.io") == upstream
+    assert scene.home.get(IDENTITIES, "theirs") == before
+    labels = scene.home.get("crd", IDENTITIES)["metadata"]["labels"]
+    assert "cluster.x-k8s.io/provider" not in labels  # Or `clusterctl delete` would take it.
+    assert scene.may("patch", "azureclusters")
+    assert not scene.may("delete", "clusters")
+
+
+def keeps_its_mark(scene):
+    assert "add --sandbox" in scene.install("--yes", status=1).stderr
+    elsewhere = scene.install("--yes", "--system-namespace", "other", status=1)
+    assert "installed in namespace azkube-system already" in elsewhere.stderr
+    flip = ["cm/azkube-home", "-n", "azkube-system", "-p", '{"data": {"cloud": "azure"}}']
+    assert "immutable" in scene.home.kubectl("patch", *flip, check=False).stderr
+
+
+def takes_over_from_cluster_api_too(scene):
+    scene.home.kubectl("label", "ns/azkube-system", "pod-security.kubernetes.io/warn=restricted")
+    done = scene.install("--yes", "--sandbox", "--controllers=all", "--replace-crds", "-o", "json")
+    assert {"action": "delete", "id": "ClusterRole/azkube-for-cluster-api"} in done.json()[
+        "changes"
+    ]
+    assert scene.home.get("cm/azkube-home", "-n", "azkube-system")["data"]["mode"] == "full"
+    assert scene.may("delete", "clusters")
+    assert not scene.may("delete", "crds")
+    restart = ["rollout", "restart", "deployment/azkube-manager", "-n", "azkube-system"]
+    assert scene.home.kubectl(*restart).stderr == ""  # Pod security has no warning.
+
+
+def mends_only_what_differs(scene):
+    ca = scene.home.server.folder.joinpath("ca.crt").read_bytes()
+    client = {"url": "https://127.0.0.1:1/validate", "caBundle": b64encode(ca).decode()}
+    patch = json.dumps([{"op": "replace", "path": "/webhooks/0/clientConfig", "value": client}])
+    scene.home.kubectl("patch", "validatingwebhookconfiguration/azkube", "--type=json", "-p", patch)
+    scene.home.kubectl("set", "env", "-n", "azkube-system", "deploy/azkube-manager", "MINE=1")
+
+    changes = scene.install("--yes", "--sandbox", "-o", "json").json()["changes"]
+    assert changes == [{"action": "update", "id": "ValidatingWebhookConfiguration/azkube"}]
+    [hook] = scene.home.get("validatingwebhookconfiguration/azkube")["webhooks"]
+    assert hook["clientConfig"].keys() == {"service", "caBundle"}
+    pod = scene.home.get("-n", "azkube-system", "deploy/azkube-manager")["spec"]["template"]["spec"]
+    assert pod["containers"][0]["image"] == IMAGE
+
+
+@pytest.mark.long
+def test_from_capz_to_azkube(programs, shared, tmp_path):
+    files = ["cluster.x-k8s.io_clusters", "infrastructure.cluster.x-k8s.io_azureclusteridentities"]
+    texts = [(shared / "upstream" / "crds" / f"{name}.yaml").read_text() for name in files]
+    theirs = [yaml.load(text, yaml.CSafeLoader) for text in texts]
+    theirs[1]["metadata"]["labels"] = {"cluster.x-k8s.io/provider": "infrastructure-azure"}
+    with own_home(programs, tmp_path / "server", installed=False, collector=False) as home:
+        home.create_crds(theirs)
+        scene = Scene(home, Azkube(tmp_path))
+        scene.put(IDENTITY)
+        refuses_capz_until_it_has_stopped(scene)
+        takes_over_crds_only_when_asked(scene)
+        keeps_its_mark(scene)
+        takes_over_from_cluster_api_too(scene)
+        mends_only_what_differs(scene)
