@@ -14,7 +14,13 @@ from azkube.arm.errors import ArmError, NoCredential
 from azkube.arm.identities import AzureCli, Identity
 from azkube.arm.session import Azure
 from azkube.arm.settings import Clock, Settings
-from azkube.provider.cluster_identity import SECRET_TYPES, identity_of, required_secret
+from azkube.provider.cluster_identity import (
+    SECRET_TYPES,
+    identity_of,
+    require_allowed,
+    require_lent_secrets,
+    required_secret,
+)
 from azkube.runtime.objects import Objects
 
 _CLOUD_TYPES = {"public": PUBLIC, "china": CHINA, "usgovernment": US_GOVERNMENT}
@@ -55,6 +61,9 @@ class AzureAccess:
         self._sessions: dict[tuple[Cloud, Identity, str], Azure] = {}
         self._has_told = False
         self._told: set[str] = set()
+        self._is_shared = False
+        self.namespace_labels: Mapping[str, Mapping[str, str]] = {}
+        """For `allowedNamespaces`. Only a Kubernetes home has any."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -63,9 +72,16 @@ class AzureAccess:
         while self._sessions:
             await self._sessions.popitem()[1].close()
 
+    def serve_tenants(self) -> None:
+        """From now on a cluster gets no credential but one that it names and may use."""
+        self._is_shared, self._personal_fallback = True, False
+
     def for_cluster(self, azure_cluster: AzureCluster, objects: Objects) -> Azure:
         """The credential is read on each call, so a changed secret gives a new session."""
-        identity = identity_of(azure_cluster, objects)
+        identity, namespace = identity_of(azure_cluster, objects), azure_cluster.namespace
+        require_allowed(identity, namespace, self.namespace_labels.get(namespace, {}))
+        if self._is_shared:
+            self._require_own_credential(identity, objects)
         spec, field = azure_cluster.spec, f"{azure_cluster.ref} spec"
         cloud = self._cloud(spec.azure_environment, f"{field}.azureEnvironment")
         subscription = spec.subscription_id or self._default_subscription()
@@ -106,8 +122,8 @@ class AzureAccess:
         """For a cluster whose Secret is absent. An empty `subscription` is the default one."""
         cloud = self._cloud(cloud_name, "AZURE_ENVIRONMENT")
         subscription = subscription or self._default_subscription()
-        if not (self._override or self._personal_fallback):
-            fix = "add the Secret to the manifest"
+        if self._is_shared or not (self._override or self._personal_fallback):
+            fix = "add the Secret, in the cluster's own namespace"
             raise UserError("cannot sign in to Azure", cause=cause, fix=fix, reason="NoCredential")
         if not subscription:
             fix = "add the Secret to the manifest, or set AZURE_SUBSCRIPTION_ID"
@@ -136,6 +152,26 @@ class AzureAccess:
         cloud = self._cloud(cloud_name, "")
         credential = self._override.identity if self._override else self._own(subscription)
         return self._session(cloud, credential, subscription)
+
+    def _require_own_credential(self, identity: AzureClusterIdentity, objects: Objects) -> None:
+        """Apart from `_credential`, so that it holds under an override too."""
+        spec = identity.spec
+        is_certificate = spec.type == "ServicePrincipalCertificate" and not spec.cert_path
+        if spec.type in SECRET_TYPES or is_certificate:
+            require_lent_secrets(identity, objects)
+            required_secret(identity, objects)
+        is_nameless = {
+            "UserAssignedMSI": not (spec.client_id or spec.resource_id.removeprefix("azure://")),
+            "WorkloadIdentity": not (spec.client_id and spec.tenant_id),
+        }
+        if is_nameless.get(spec.type):
+            raise UserError(
+                f"cannot sign in as {identity.ref}",
+                cause="it does not say who it is, and the manager's own credential is never used",
+                field=f"{identity.ref} spec.clientID",
+                fix="set clientID and tenantID",
+                reason="NoCredential",
+            )
 
     def _session(self, cloud: Cloud, credential: Identity, subscription: str) -> Azure:
         key = (cloud, credential, subscription)

@@ -4,16 +4,21 @@ A cluster cannot be deleted from Azure without signing in, so both must outlive 
 """
 
 import hashlib
+from collections.abc import Mapping
 
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.identity import AzureClusterIdentity
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane
+from azkube.api.base import Object
 from azkube.api.errors import UserError
 from azkube.api.kubernetes import Secret
+from azkube.api.references import named_by
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
 from azkube.runtime.objects import Objects
 
 SECRET_TYPES = ("ServicePrincipal", "ManualServicePrincipal")
+LENT_TO = "azkube.io/allowed-namespaces"
+"""On a Secret: the other namespaces whose objects may name it, parted by commas, or `*`."""
 _User = AzureCluster | AzureManagedControlPlane
 _SECRET_KEY = "clientSecret"
 _FINALIZER = "azkube.io/identity-in-use"
@@ -21,7 +26,7 @@ _HELD_SECRET = "azkube.io/held-secret"
 
 
 def identity_of(azure_cluster: AzureCluster, objects: Objects) -> AzureClusterIdentity:
-    """Raises unless the identity exists and may be used from the cluster's namespace."""
+    """Raises unless it exists. Whether it may be used is settled on signing in."""
     namespace, name = _referenced(azure_cluster)
     identity = objects.peek(AzureClusterIdentity, namespace, name)
     if identity is None:
@@ -33,17 +38,41 @@ def identity_of(azure_cluster: AzureCluster, objects: Objects) -> AzureClusterId
             fix="add the identity to the manifest, or name one that exists",
             reason="MissingIdentity",
         )
-    if not _allows(identity, azure_cluster.namespace):
+    return identity
+
+
+def require_allowed(
+    identity: AzureClusterIdentity, namespace: str, labels: Mapping[str, str]
+) -> None:
+    """`labels` are those of the Namespace, where there is such an object."""
+    if not _allows(identity, namespace, labels):
         raise UserError(
-            f"{identity.ref} may not be used from namespace {azure_cluster.namespace}",
+            f"{identity.ref} may not be used from namespace {namespace}",
             cause="without allowedNamespaces no namespace is allowed, not even its own"
             if identity.spec.allowed_namespaces is None
             else "neither its list nor its selector takes that namespace",
             field=f"{identity.ref} spec.allowedNamespaces",
-            fix=f"add {azure_cluster.namespace} to its list, or write `allowedNamespaces: {{}}`",
+            fix=f"add {namespace} to its list, or write `allowedNamespaces: {{}}`",
             reason="NamespaceNotAllowedByIdentity",
         )
-    return identity
+
+
+def require_lent_secrets(holder: Object, objects: Objects) -> None:
+    """Or whoever may write an object in one namespace could use the Secrets of every other."""
+    for named in named_by(holder.to_json()):
+        if named.kind != Secret.KIND or named.namespace == holder.namespace:
+            continue
+        secret = objects.peek(Secret, named.namespace, named.name)
+        lent_to = secret.metadata.annotations.get(LENT_TO, "") if secret else ""
+        if not {"*", holder.namespace} & set(lent_to.replace(",", " ").split()):
+            raise UserError(
+                f"{holder.ref} may not read a Secret of namespace {named.namespace}",
+                cause=f"no Secret {named.name} there is lent to namespace {holder.namespace}",
+                field=f"{holder.ref} {named.path}",
+                fix=f"keep the Secret in {holder.namespace}, or give it the annotation "
+                f"`{LENT_TO}: {holder.namespace}`",
+                reason="NamespaceNotAllowedBySecret",
+            )
 
 
 def stored_secret(identity: AzureClusterIdentity, objects: Objects) -> bytes | None:
@@ -119,14 +148,13 @@ def _secret_of(identity: AzureClusterIdentity) -> tuple[str, str]:
     return reference.namespace or identity.namespace, reference.name
 
 
-def _allows(identity: AzureClusterIdentity, namespace: str) -> bool:
+def _allows(identity: AzureClusterIdentity, namespace: str, labels: Mapping[str, str]) -> bool:
     allowed = identity.spec.allowed_namespaces
     if allowed is None:
         return False
     if namespace in (allowed.names or ()) or (allowed.names is None and allowed.selector is None):
         return True
-    # Namespaces are not stored here, so each has only the label that Kubernetes gives them all.
-    known_labels = {"kubernetes.io/metadata.name": namespace}
+    known_labels = {**labels, "kubernetes.io/metadata.name": namespace}
     selector = allowed.selector
     return selector is not None and not selector.is_empty and selector.matches(known_labels)
 
