@@ -88,9 +88,13 @@ def edited(edits):
     return list(objects.values())
 
 
+NOTE = "private-api-endpoint"
+"""No mistake: every private cluster gets it."""
+
+
 def ours(objects):
     names = {page.name for group in ("network", "reading") for page in pages_in(group)}
-    return [each for each in findings(objects) if each.rule in names]
+    return [each for each in findings(objects) if each.rule in names - {NOTE}]
 
 
 def verdicts(objects):
@@ -311,8 +315,14 @@ def test_one_mistake_gives_one_finding_and_its_valid_neighbour_none(bad, good, e
 
 
 def test_every_rule_of_the_group_is_tried():
-    tried = {each.values[2][0].rstrip("?") for each in CASES} | {"clusters-collide"}
+    tried = {each.values[2][0].rstrip("?") for each in CASES} | {"clusters-collide", NOTE}
     assert tried == {page.name for page in pages_in("network")}
+
+
+@pytest.mark.parametrize(("kind", "severities"), [("Internal", ["note"]), ("Public", [])])
+def test_only_a_private_cluster_is_noted_as_one(kind, severities):
+    found = findings(edited({API: {"type": kind}}))
+    assert [each.severity for each in found if each.rule == NOTE] == severities
 
 
 @pytest.mark.parametrize(

@@ -191,12 +191,13 @@ def test_no_credential_or_network_is_a_warning_and_a_refused_credential_an_error
         assert env.get("AZURE_CLIENT_SECRET", "?!") not in said.stdout
         return verdicts(online(said.json()))
 
-    assert found({}, 0) == [("not-checked", "warning")]
-    assert found(env, 1) == [("cannot-sign-in", "error")]
+    no_helm = ("addon-not-checked", "warning")
+    assert found({}, 0) == [no_helm, ("not-checked", "warning")]
+    assert found(env, 1) == [no_helm, ("cannot-sign-in", "error")]
     skipped = azkube.run("plan", "-f", "-", "--skip-checks", env=env, input=text, status=1)
     assert "AADSTS7000215" in skipped.stderr
     azkube.sandbox.stop()
-    assert found(env, 0) == [("not-checked", "warning")]
+    assert found(env, 0) == [no_helm, ("not-checked", "warning")]
 
 
 def test_quota_is_for_all_clusters_together_and_a_running_one_is_judged_only_on_changes(azkube):
