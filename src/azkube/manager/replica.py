@@ -17,8 +17,10 @@ from azkube.manager.install.rivals import refuse_rivals
 from azkube.manager.intake import with_intake
 from azkube.manager.journal import Journal
 from azkube.manager.leading import AFTER_STATE_FAULT, Leader
+from azkube.manager.preflight import gate
 from azkube.manager.probes import Address, Listeners, observable
 from azkube.manager.shard import Shard
+from azkube.manager.tenancy import confined
 from azkube.operations.reconciler import all_controllers
 from azkube.operations.target import Target
 from azkube.provider.access import AzureAccess
@@ -53,6 +55,7 @@ class Replica:
         self._journal = journal
         self._role = role
         self._own = own
+        self._provider_only = False
         self._repository = chart_repository(target.variables)
 
     async def run(self) -> NoReturn:
@@ -64,7 +67,7 @@ class Replica:
             )
             api = await held.enter_async_context(self._own.connected())
             await self._own.require_mark()
-            provider_only = False
+            provider_only = self._provider_only = await self._own.is_provider_only()
             await refuse_rivals(api, provider_only=provider_only)
             if role.webhook_address:
                 host, port = role.webhook_address
@@ -109,11 +112,13 @@ class Replica:
 
     @asynccontextmanager
     async def _access(self) -> AsyncIterator[AzureAccess]:
-        async with self._target.access() as access:
-            yield access
+        async with self._own.connected() as api, self._target.access() as access:
+            async with confined(access, api):
+                yield access
 
     def _controllers(
         self, access: AzureAccess, workloads: Workloads, installer: Installer
     ) -> list[AnyController]:
         controllers = all_controllers(self._target, access, workloads, installer)
-        return with_intake(controllers, self._repository)
+        controllers = with_intake(controllers, self._repository)
+        return gate(controllers, access, provider_only=self._provider_only)
