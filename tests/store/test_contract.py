@@ -54,6 +54,7 @@ async def next_about(watch, body):
         async for event in watch:
             if event.key == Key.of(body):
                 return event
+    return None
 
 
 async def test_a_created_object_is_read_back_with_its_identity(store, thing):

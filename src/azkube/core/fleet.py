@@ -12,6 +12,7 @@ from azkube.api.conditions import get_condition, is_true, set_condition
 from azkube.api.kinds import model_for
 from azkube.api.machine import Machine, MachineSpec
 from azkube.api.machine_deployment import MachineTemplate
+from azkube.api.paths import dig
 from azkube.core import contract
 from azkube.core.blueprint import (
     IN_PLACE_FIELDS,
@@ -24,9 +25,10 @@ from azkube.core.blueprint import (
     inherit_more,
     inherited,
 )
+from azkube.runtime.cache import ClusterKey
 from azkube.runtime.controller import Context, Done, Outcome, Waiting
 from azkube.runtime.objects import Objects, is_owned_by
-from azkube.store.protocol import Conflict
+from azkube.store.protocol import Conflict, Key
 
 _WAIVERS = (labels.EXCLUDE_DRAINING, labels.EXCLUDE_VOLUME_WAIT)
 _HOOKS = (labels.PRE_DRAIN_HOOK, labels.PRE_TERMINATE_HOOK)
@@ -54,13 +56,39 @@ async def claim_templates(ctx: Context, blueprint: Blueprint, cluster: Cluster) 
 
 
 async def add(objects: Objects, blueprint: Blueprint, new: NewMachine, made: int) -> None:
-    # All or nothing: after an edit, no Machine would take the name of parts that were left over.
+    # After an edit no Machine would take the name of parts that were left over. So it is all or
+    # nothing where the store can promise that, and elsewhere `tend` removes them.
     async with objects.cache.store.transaction():
         for obj in new.objects:
             with suppress(Conflict):  # The name is taken, and the next pass tries another.
                 await objects.create(obj)
         blueprint.owner.metadata.annotations[MACHINES_MADE] = str(made)
         await objects.save(blueprint.owner)
+
+
+async def _drop_strays(objects: Objects, blueprint: Blueprint) -> None:
+    """Delete the parts of a Machine that a killed `add` never made."""
+    owner = blueprint.owner
+    kinds = [each.kind for each in (blueprint.infrastructure, blueprint.bootstrap) if each]
+    for body in objects.members(ClusterKey(owner.namespace, blueprint.spec.cluster_name)):
+        key, metadata = Key.of(body), body["metadata"]
+        owners = [each["uid"] for each in metadata.get("ownerReferences", [])]
+        if key.kind not in kinds or owners != [owner.metadata.uid]:
+            continue
+        machine = key._replace(kind=Machine.KIND)
+        is_used = labels.LEDGER in metadata.get("annotations", {}) or dig(
+            body, "spec", "providerID"
+        )
+        if not is_used and machine not in objects.cache.bodies:
+            await objects.cache.catch_up([machine])  # A cancelled write of it may have arrived.
+            machines = objects.list(Machine, owner.namespace, blueprint.spec.cluster_name)
+            refs = [
+                r
+                for m in machines
+                for r in (m.spec.infrastructure_ref, m.spec.bootstrap.config_ref)
+            ]
+            if not any(ref and ref.name == key.name for ref in refs):
+                await objects.delete(key)
 
 
 async def tend(
@@ -71,6 +99,8 @@ async def tend(
     Without `judge`, the owner sets `UpToDate` by rules of its own.
     """
     owner, cluster = blueprint.owner, blueprint.spec.cluster_name
+    if not ctx.objects.cache.store.is_atomic:
+        await _drop_strays(ctx.objects, blueprint)
     for machine in machines_of(owner, cluster, ctx.objects):
         if machine.metadata.deletion_timestamp:
             await _refresh_deletion(ctx.objects, machine, blueprint.metadata, blueprint.spec)

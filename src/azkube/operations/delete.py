@@ -18,6 +18,7 @@ from azkube.core.merge import LEAVES_WITH
 from azkube.core.topology.refusals import is_implied
 from azkube.operations.addon_changes import addon_changes
 from azkube.operations.admission import read_manifest
+from azkube.operations.amending import amend
 from azkube.operations.audience import Audience
 from azkube.operations.dropped import WORKERS
 from azkube.operations.plan import ObjectChange, Plan
@@ -218,11 +219,10 @@ async def _begin(session: Session, first: list[Key], later: list[Key], volumes: 
     store, awaited = session.store, json.dumps(first)
     async with store.transaction():
         for key in later:
-            if body := await store.get(key):
-                await store.update(annotated(body, LEAVES_WITH, awaited))
+            await amend(store, key, lambda body: annotated(body, LEAVES_WITH, awaited))
         for key in first:
-            if key.kind == "Cluster" and (body := await store.get(key)):
-                await store.update(_with_volumes(body, volumes))
+            if key.kind == "Cluster":
+                await amend(store, key, lambda body: _with_volumes(body, volumes))
             await store.delete(key)
     await session.objects.cache.load()
 

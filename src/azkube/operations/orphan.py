@@ -1,19 +1,23 @@
 """`delete --orphan`: forget clusters, and leave everything in Azure as it is.
 
 The objects go in one transaction. No controller ever sees one of them marked for deletion, so
-neither a kill nor a running manager can turn this into a real delete.
+neither a kill nor a running manager can turn this into a real delete. Kubernetes has no
+transactions, so there each object is paused before the first one goes.
 """
 
 import asyncio
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import partial
 
 from azkube.api.errors import UserError
+from azkube.api.labels import PAUSED
 from azkube.operations.admission import read_manifest
+from azkube.operations.amending import amend, with_metadata, with_pause
 from azkube.operations.audience import Audience
 from azkube.operations.references import Bodies, parts_of_clusters
 from azkube.operations.session import Session, open_session
-from azkube.operations.state import NoSuchCluster, find_cluster, is_deleting
+from azkube.operations.state import NoSuchCluster, annotated, find_cluster, is_deleting
 from azkube.operations.target import Target
 from azkube.runtime.cache import cluster_key
 from azkube.runtime.objects import key_of
@@ -22,6 +26,8 @@ from azkube.store.protocol import Json, Key, Store
 
 _MANAGER_PATIENCE = 10.0
 _BETWEEN_LOOKS = 0.05
+_FOR_A_PAUSE = 1.0
+"""For a manager to notice it, and stop making objects."""
 
 
 async def orphan_cluster(
@@ -60,10 +66,10 @@ async def _orphan(session: Session, clusters: list[Key]) -> list[Key]:
         _warn(session, key)
     names = ", ".join(f"cluster {key.name}" for key in clusters)
     session.audience.confirm(f"Forget {names}, and leave all of it running in Azure?")
-    forgotten = await _forget(session.store, clusters)
+    forgotten = await forget(session.store, clusters)
     await _until_released(session.target, clusters)
     # What a manager stored in the moment before it noticed.
-    return sorted(forgotten | await _forget(session.store, clusters))
+    return sorted(forgotten | await forget(session.store, clusters))
 
 
 def _warn(session: Session, cluster: Key) -> None:
@@ -71,26 +77,37 @@ def _warn(session: Session, cluster: Key) -> None:
     if is_deleting(body):
         session.audience.note(f"cluster {cluster.name} is partly deleted; the rest will stay")
     if body["spec"].get("controlPlaneRef", {}).get("kind") == "KubeadmControlPlane":
+        home = session.target.home
+        backup = "save its Secrets" if home.identity else f"copy {home.name}"
         session.audience.note(
             f"the keys of cluster {cluster.name} are forgotten too, and `apply --adopt` would need "
-            f"them: to keep them, first back up {session.target.home.name}"
+            f"them: to keep them, first {backup}"
         )
 
 
-async def _forget(store: Store, clusters: Collection[Key]) -> set[Key]:
+async def forget(store: Store, clusters: Collection[Key]) -> set[Key]:
+    if not store.is_atomic:
+        paused = [await amend(store, key, partial(with_pause, paused=True)) for key in clusters]
+        await asyncio.sleep(_FOR_A_PAUSE if any(paused) else 0)
     async with store.transaction():
         bodies = {Key.of(body): body for body in (await store.snapshot())[0]}
         going = _only_theirs(bodies, clusters)
         uids = {bodies[key]["metadata"]["uid"] for key in going}
+
+        def untied(body: Json) -> Json:
+            owners = [owner for owner in _owners(body) if owner.get("uid") not in uids]
+            body = with_metadata(body, ownerReferences=owners)
+            return annotated(body, PAUSED, "") if Key.of(body) in going else body
+
         # Cut every tie first, so that the store's garbage collection has nothing to start on.
         for key, body in bodies.items():
-            owners = [owner for owner in _owners(body) if owner.get("uid") not in uids]
-            if owners != _owners(body):
-                changed = await store.update(_with(body, ownerReferences=owners))
-                bodies[key] = changed or body
-        for key in going:
-            await store.update(_with(bodies[key], finalizers=[]))
-            await store.delete(key)
+            if key in going or _owners(untied(body)) != _owners(body):
+                await amend(store, key, untied)
+        # What only references lead to goes first and the Cluster last, for a second run to find.
+        for key in sorted(going, key=lambda k: (k in clusters, bool(cluster_key(bodies[k])), k)):
+            while await amend(store, key, partial(with_metadata, finalizers=[])):
+                if await store.delete(key) is None:
+                    break
     return going
 
 
@@ -101,10 +118,6 @@ def _only_theirs(bodies: Bodies, clusters: Collection[Key]) -> set[Key]:
         if (owner := cluster_key(body)) and Key("Cluster", *owner) in clusters:
             going.add(key)
     return going - {key for other in parts if other not in clusters for key in parts[other]}
-
-
-def _with(body: Json, **metadata: object) -> Json:
-    return body | {"metadata": body["metadata"] | metadata}
 
 
 def _owners(body: Json) -> list[Json]:

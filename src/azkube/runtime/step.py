@@ -19,7 +19,7 @@ from azkube.api.errors import TransientError, UserError
 from azkube.api.kinds import model_for
 from azkube.runtime.controller import AnyController, Context, Done, Outcome, Waiting, has_status
 from azkube.runtime.objects import Objects
-from azkube.store.protocol import Key
+from azkube.store.protocol import Conflict, Key
 
 PAUSED = Waiting("Paused", f"paused by {labels.PAUSED} or by its Cluster's spec.paused")
 
@@ -81,6 +81,8 @@ async def step(controller: AnyController, obj: Object, ctx: Context) -> Result:
         result = await _run(controller, obj, ctx)
     except (UserError, TransientError) as error:
         result = error
+    except Conflict as error:  # The cache had not heard of the object yet, and now it has.
+        result = TransientError(str(error))
     except Exception as error:
         log.debug("reconciling %s", obj.ref, exc_info=True)
         result = _internal_error(obj, error)

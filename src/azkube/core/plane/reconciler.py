@@ -102,7 +102,10 @@ class Pass:
         why = why or str(view.failure or "")
         # Another's replacement comes first, unless this one's dead member would keep it out.
         is_dead = view.roster is not None and bool(view.roster.fault_of(seat))
-        if remediation.IN_PROGRESS in self.plane.metadata.annotations and not (is_dead or held):
+        record = self.plane.metadata.annotations.get(remediation.IN_PROGRESS)
+        # On Kubernetes a kill can come between the record and the deletion that it tells of.
+        is_own = (begun := Repair.read(record)) is not None and begun.machine == seat.name
+        if record is not None and not (is_own or is_dead or held):
             why = why or "another machine is being replaced"
         if why:
             await _say(self.ctx, machine, why)

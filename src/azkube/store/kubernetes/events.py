@@ -1,4 +1,4 @@
-"""Kubernetes Events, as `kubectl describe` shows them. They are a courtesy: none delays any work."""
+"""Kubernetes Events, as `kubectl describe` shows them. Sending one never delays any work."""
 
 import asyncio
 import logging

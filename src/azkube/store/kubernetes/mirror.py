@@ -5,6 +5,7 @@ history that never goes back, counted by a version of the mirror's own.
 """
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
@@ -16,6 +17,9 @@ from azkube.store.kubernetes.bodies import version_of
 from azkube.store.protocol import Event, Expired, Json, Key
 
 REMEMBERED_DELETIONS = 10_000
+QUIET_SECONDS, LONGEST_HOLD = 0.25, 2.0
+"""After another's edit of a spec, news waits for such a lull. An apply is many writes, and a new
+version without its new image would pass for a rollout of its own."""
 
 
 class Mirror:
@@ -28,6 +32,7 @@ class Mirror:
         """In order of change."""
         self._gone: dict[str, Key] = {}
         self._horizon = 0
+        self._quiet_at = 0.0
         self._held: dict[Key, list[Callable[[], None]]] = {}
         self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
         self._watches: set[asyncio.Event] = set()
@@ -75,6 +80,7 @@ class Mirror:
         self._watches.add(changed)
         try:
             while True:
+                await self._lull()
                 changed.clear()
                 if self._fault is not None:
                     raise self._fault
@@ -88,6 +94,13 @@ class Mirror:
         finally:
             self._watches.discard(changed)
 
+    async def _lull(self) -> None:
+        latest = time.monotonic() + LONGEST_HOLD
+        while True:
+            if (left := min(self._quiet_at, latest) - time.monotonic()) <= 0:
+                return
+            await asyncio.sleep(left)
+
     def _changes_after(self, version: int) -> list[tuple[Key, int]]:
         newest_first = reversed(self._changed_at.items())
         return list(takewhile(lambda change: change[1] > version, newest_first))[::-1]
@@ -99,6 +112,8 @@ class Mirror:
         known = self.bodies.get(key)
         is_stale = known is not None and version < version_of(known)
         if not is_stale and not (body and body["metadata"]["uid"] in self._gone):
+            if known and body and _is_edit(known, body):
+                self._quiet_at = time.monotonic() + QUIET_SECONDS
             self._set(key, body)
 
     def _set(self, key: Key, body: Json | None) -> None:
@@ -126,6 +141,11 @@ class Mirror:
     def _wake(self) -> None:
         for changed in self._watches:
             changed.set()
+
+
+def _is_edit(old: Json, new: Json) -> bool:
+    # A machine's own spec is written by controllers, one field at a time.
+    return not new["kind"].endswith("Machine") and old.get("spec") != new.get("spec")
 
 
 def _identity(body: Json | None) -> tuple[str, int] | None:

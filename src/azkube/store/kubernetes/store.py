@@ -47,7 +47,7 @@ class KubernetesStore:
     ) -> None:
         self.api = api
         self._namespace = namespace or None
-        self._named = kinds and [_KINDS[k] if isinstance(k, str) else k for k in kinds]
+        self._named = [_KINDS[k] if isinstance(k, str) else k for k in kinds or ()]
         self._mirror = Mirror()
         self._feeds: dict[str, Feed] = {}
         self._served: dict[str, set[str]] = {}
