@@ -50,6 +50,17 @@ async def refuse_rivals(api: KubeApi, *, provider_only: bool, must_see: bool = F
         raise as_one(faults)
 
 
+async def cluster_api_runs(api: KubeApi) -> bool:
+    """Whether any of upstream's controllers does, as far as this account may see."""
+    seen: list[list[Json]] = []
+    for place in (("apps/v1", "deployments"), ("coordination.k8s.io/v1", "leases")):
+        try:
+            seen.append([each for each in await api.list(*place) if not is_ours(each)])
+        except Refused:
+            seen.append([])
+    return any(_running("Cluster API", _CLUSTER_API, _CLUSTER_API_PROVIDERS, *seen))
+
+
 def _running(
     who: str,
     managers: dict[str, str],
