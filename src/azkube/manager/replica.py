@@ -112,9 +112,12 @@ class Replica:
 
     @asynccontextmanager
     async def _access(self) -> AsyncIterator[AzureAccess]:
-        async with self._own.connected() as api, self._target.access() as access:
-            async with confined(access, api):
-                yield access
+        async with (
+            self._own.connected() as api,
+            self._target.access() as access,
+            confined(access, api),
+        ):
+            yield access
 
     def _controllers(
         self, access: AzureAccess, workloads: Workloads, installer: Installer
