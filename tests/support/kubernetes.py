@@ -5,6 +5,7 @@ import ssl
 import subprocess
 import time
 import urllib.request
+from collections.abc import Callable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -27,6 +28,9 @@ class Kubernetes:
     kubeconfig: str
     folder: Path
     """Holds `kubeconfig`, `ca.crt`, and `server.crt` and `server.key` for 127.0.0.1."""
+    away: Callable
+    """A context manager, inside which the API server is dead. etcd keeps its state."""
+    etcd: str = ""
 
 
 def free_ports(count):
@@ -119,9 +123,19 @@ def real_kubernetes(programs, folder):
     }
     admin = kubeconfig.build("real", "127.0.0.1", port, ca, now)
     (folder / "kubeconfig").write_text(admin)
-    with (
-        running(programs.etcd, etcd, folder),
-        running(programs.kube_apiserver, api, folder) as server,
-    ):
-        wait_until_ready(server, port, folder)
-        yield Kubernetes(port, ca, admin, folder)
+    with running(programs.etcd, etcd, folder), ExitStack() as serving:
+
+        def start():
+            server = serving.enter_context(running(programs.kube_apiserver, api, folder))
+            wait_until_ready(server, port, folder)
+
+        @contextmanager
+        def away():
+            serving.close()
+            try:
+                yield
+            finally:
+                start()
+
+        start()
+        yield Kubernetes(port, ca, admin, folder, away)
