@@ -30,7 +30,7 @@ class Kubernetes:
     """Holds `kubeconfig`, `ca.crt`, and `server.crt` and `server.key` for 127.0.0.1."""
     away: Callable
     """A context manager, inside which the API server is dead. etcd keeps its state."""
-    etcd: str = ""
+    etcd: str
 
 
 def free_ports(count):
@@ -138,4 +138,4 @@ def real_kubernetes(programs, folder):
                 start()
 
         start()
-        yield Kubernetes(port, ca, admin, folder, away)
+        yield Kubernetes(port, ca, admin, folder, away, etcd["listen-client-urls"])
