@@ -100,6 +100,22 @@ def refuses_capz_until_it_has_stopped(scene):
     scene.put(capz_lease(datetime(2020, 1, 1, tzinfo=UTC)))
 
 
+def refuses_a_stored_version_that_it_cannot_read(scene):
+    name = "azuremachines.infrastructure.cluster.x-k8s.io"
+    schema = {"openAPIV3Schema": {"type": "object"}}
+    spec = {
+        "group": "infrastructure.cluster.x-k8s.io",
+        "names": {"kind": "AzureMachine", "plural": "azuremachines"},
+        "scope": "Namespaced",
+        "versions": [{"name": "v1alpha4", "served": True, "storage": True, "schema": schema}],
+    }
+    head = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    scene.put(head | {"metadata": {"name": name}, "spec": spec})
+    said = scene.install("--yes", "--replace-crds", status=1).stderr
+    assert f"{name} may hold objects in v1alpha4" in said
+    scene.home.kubectl("delete", "crd", name)
+
+
 def takes_over_crds_only_when_asked(scene):
     before = scene.home.get(IDENTITIES, "theirs")
     assert IDENTITIES in scene.install("--yes", status=1).stderr
@@ -165,6 +181,7 @@ def test_from_capz_to_azkube(programs, shared, tmp_path):
         scene = Scene(home, Azkube(tmp_path))
         scene.put(IDENTITY)
         refuses_capz_until_it_has_stopped(scene)
+        refuses_a_stored_version_that_it_cannot_read(scene)
         takes_over_crds_only_when_asked(scene)
         keeps_its_mark(scene)
         takes_over_from_cluster_api_too(scene)

@@ -81,7 +81,8 @@ async def install_for_manager(
 ) -> None:
     """`manager --install`, which is itself the person's consent."""
     settings = replace(settings_of(options, controllers), deployed=False, webhook_url=webhook_url)
-    choose_mode = controllers not in ("all", "provider")
+    # One half of the controllers must not narrow a home in which the other half runs too.
+    choose_mode = controllers != "all"
     planned = await plan_installation(
         api, settings, choose_mode=choose_mode, replace_crds=replace_crds
     )

@@ -13,6 +13,7 @@ from azkube.manager.install.crds import CUSTOM_KINDS, crds
 from azkube.manager.install.rbac import rbac
 from azkube.manager.install.rivals import refuse_rivals
 from azkube.manager.install.settings import Settings
+from azkube.manager.modes import has_upstream
 from azkube.store.kubernetes.api import KubeApi
 from azkube.store.kubernetes.mark import require_fit
 
@@ -29,11 +30,11 @@ class Installation:
 async def plan_installation(
     api: KubeApi, settings: Settings, *, choose_mode: bool, replace_crds: bool
 ) -> Installation:
-    """It only reads. With `choose_mode`, the cluster decides `settings.provider_only`."""
+    """It only reads. With `choose_mode`, what the cluster holds overrules `provider_only`."""
     mark = await _fitting_mark(api, settings)
     if choose_mode:
-        beneath = await _has_upstream(api) or mark.get("mode") == "provider-only"
-        settings = replace(settings, provider_only=beneath)
+        beneath = mark.get("mode") == "provider-only" if mark else settings.provider_only
+        settings = replace(settings, provider_only=beneath or await has_upstream(api))
     await refuse_rivals(api, provider_only=settings.provider_only, must_see=True)
     if settings.deployed and not settings.image:
         settings = replace(settings, image=await _present_image(api, settings.namespace))
@@ -81,13 +82,6 @@ async def _fitting_mark(api: KubeApi, settings: Settings) -> Json:
             fix=f"add --system-namespace {namespace}",
         )
     return {}
-
-
-async def _has_upstream(api: KubeApi) -> bool:
-    held = await api.get(
-        "apiextensions.k8s.io/v1", "customresourcedefinitions", "clusters.cluster.x-k8s.io"
-    )
-    return held is not None and not names.is_ours(held)
 
 
 async def _present_image(api: KubeApi, namespace: str) -> str | None:
