@@ -50,6 +50,10 @@ INTERNAL_ENDPOINT = "azkube.io/internal-endpoint"
 """On a cluster's infrastructure: the API is behind a balancer inside its network."""
 DELETE_VOLUMES = "azkube.io/delete-volumes"
 LEDGER = "azkube.io/ledger"
+MOVE = "azkube.io/move"
+"""On a Cluster: how far its move has got. It pauses the cluster, whatever its spec says."""
+CREATED = "azkube.io/created"
+"""On an object that was moved: when it was first made, which a store shows as its age."""
 
 # On Nodes
 NODE_CLUSTER_NAMESPACE = "cluster.x-k8s.io/cluster-namespace"

@@ -14,6 +14,8 @@ from azkube.cli.commands import (
     checking,
     clusters,
     handover,
+    installing,
+    moving,
     operating,
     reading,
     sandbox,
@@ -43,7 +45,9 @@ for _command in (
     tending.scale,
     tending.upgrade,
     changing.delete,
+    moving.move,
     operating.manager,
+    installing.install,
     checking.schema,
 ):
     app.command()(_command)

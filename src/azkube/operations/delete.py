@@ -58,6 +58,7 @@ async def delete_cluster(
         except NoSuchCluster as absent:
             audience.note(f"{absent.what}, or it is already deleted ({absent.cause})")
             audience.note(absent.fix)
+            audience.note("if its state is lost, add --by-tags to find what it left in Azure")
             asked = []
         return await _delete(session, asked, volumes, timeout)
 

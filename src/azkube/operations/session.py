@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from azkube.api.errors import UserError, as_one
 from azkube.operations.audience import Audience
 from azkube.operations.claim import Claim
+from azkube.operations.move.marks import refuse_if_moving
 from azkube.operations.patience import STANDSTILL_SECONDS, Headway, timed_out
 from azkube.operations.reach import Reach
 from azkube.operations.reconciler import Reconciler, all_controllers
@@ -64,6 +65,9 @@ class Session:
             await self._claim.take_unmanaged()
         self.clusters += keys
         await self.objects.cache.load()
+        if command != "delete" and not self.only_reads:  # `--orphan` clears away a remnant.
+            for key in keys:
+                refuse_if_moving(self.bodies.get(key))
 
     async def connect(self) -> None:
         """Make `access` and `workloads` usable. Nothing is sent yet."""

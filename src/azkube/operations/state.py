@@ -54,7 +54,7 @@ def is_paused(body: Json) -> bool:
     annotations = body["metadata"].get("annotations", {})
     # A MachineDeployment's own spec.paused holds back only its rollouts.
     by_spec = body["kind"] == "Cluster" and bool(dig(body, "spec", "paused"))
-    return by_spec or "cluster.x-k8s.io/paused" in annotations
+    return by_spec or "azkube.io/move" in annotations or "cluster.x-k8s.io/paused" in annotations
 
 
 def condition(body: Json, type: str) -> Json:

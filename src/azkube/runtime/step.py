@@ -29,7 +29,9 @@ log = logging.getLogger(__name__)
 
 def is_paused(obj: Object, objects: Objects) -> bool:
     cluster = objects.cluster_of(obj)
-    return labels.PAUSED in obj.metadata.annotations or bool(cluster and cluster.spec.paused)
+    if cluster and (cluster.spec.paused or labels.MOVE in cluster.metadata.annotations):
+        return True
+    return labels.PAUSED in obj.metadata.annotations
 
 
 async def step_at(controller: AnyController, key: Key, ctx: Context) -> Result:

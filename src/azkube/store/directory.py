@@ -105,7 +105,7 @@ def write(folder: Path, objects: Iterable[Json], origin: Origin) -> None:
             shutil.rmtree(new)
         new.mkdir(mode=0o700)
         for name, text in (files | {INDEX: _text(index)}).items():
-            with open(os.open(new / name, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            with os.fdopen(os.open(new / name, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                 file.write(text)
                 file.flush()
                 os.fsync(file.fileno())

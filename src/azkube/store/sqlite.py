@@ -71,7 +71,10 @@ class SqliteStore:
         with self._writing():
             if self._get(Key.of(body)) is not None:
                 raise Conflict(f"{Key.of(body)} exists already")
-            created = self._put(_with_metadata(body, _first_metadata()))
+            first = _first_metadata()
+            if born := (body["metadata"].get("annotations") or {}).get("azkube.io/created"):
+                first["creationTimestamp"] = born  # It has been moved here.
+            created = self._put(_with_metadata(body, first))
             self._collect(created)
             return created
 

@@ -180,6 +180,17 @@ def delete(
     orphan: Annotated[
         bool, typer.Option("--orphan", help="Only forget the cluster: delete nothing in Azure.")
     ] = False,
+    by_tags: Annotated[
+        bool, typer.Option("--by-tags", help="The state is lost: find its resources by their tags.")
+    ] = False,
+    subscription: opt.Subscription = None,
+    group: Annotated[
+        str | None,
+        typer.Option("--resource-group", "-g", metavar="GROUP", help="With --by-tags: its group."),
+    ] = None,
+    cluster_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="With --by-tags: which of several of the name.")
+    ] = None,
     timeout: opt.Timeout = None,
 ) -> None:
     """Delete a cluster and all that azkube made for it. Safe to run again."""
@@ -189,6 +200,15 @@ def delete(
         raise typer.BadParameter(f"give either a cluster's NAME or -f with its manifest{hint}")
     if (files and namespace) or (name and env_file):
         raise typer.BadParameter("--namespace goes only with NAME, and --env-file only with -f")
+    if by_tags:
+        if name is None or orphan or namespace:
+            raise typer.BadParameter("--by-tags takes a NAME, and none of -f, -n and --orphan")
+        from azkube.cli.commands.moving import delete_lost
+
+        delete_lost(options_of(ctx), name, subscription, group, cluster_id, volumes, timeout)
+        return
+    if subscription or group or cluster_id:
+        raise typer.BadParameter("--subscription, -g and --cluster-id go only with --by-tags")
     if orphan:
         if volumes:
             raise typer.BadParameter(

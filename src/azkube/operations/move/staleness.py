@@ -1,0 +1,55 @@
+"""Whether Azure has moved on since a backup was made. Restoring it would pull Azure back."""
+
+from azkube.api.cluster import Cluster
+from azkube.api.kinds import from_json
+from azkube.api.labels import LEDGER
+from azkube.api.paths import dig
+from azkube.arm.ids import ResourceId
+from azkube.arm.ledger import Ledger
+from azkube.operations.move.marks import with_pause
+from azkube.operations.plan import plan
+from azkube.operations.references import Bodies
+from azkube.operations.target import Target
+from azkube.provider.access import AzureAccess
+from azkube.provider.by_tags import cluster_id_of
+from azkube.provider.failures import explained
+from azkube.provider.lookup import azure_cluster_of, connect
+from azkube.runtime.objects import Objects
+from azkube.store.protocol import Key
+from azkube.workload.client import Workloads
+
+_MACHINES = ("Microsoft.Compute/virtualMachines", "Microsoft.Compute/virtualMachineScaleSets")
+
+
+async def differences(target: Target, cluster: Key, objects: Bodies) -> list[str]:
+    """It only reads."""
+    bodies = {**objects, cluster: with_pause(objects[cluster], False)}
+    async with target.access() as access, Workloads(target.workload_proxy()) as workloads:
+        found = await plan(bodies, bodies, [cluster], access, workloads, [])
+        unknown = await _unknown_machines(cluster, bodies, access)
+    return [
+        *(f"{id.label} is gone" for id in found.vanished),
+        *(f"{id.label} is not in the backup" for id in unknown),
+        *(f"it would {each.action} {each.id.label}" for each in found.changes),
+        *(f"it would {each.action} machine {each.name}" for each in found.machines),
+    ]
+
+
+async def _unknown_machines(key: Key, bodies: Bodies, access: AzureAccess) -> list[ResourceId]:
+    cluster = Cluster.from_json(bodies[key])
+    async with Objects.scratch(map(from_json, bodies.values())) as objects:
+        if (azure_cluster := azure_cluster_of(cluster, objects)) is None:
+            return []
+        scope, azure = connect(cluster, azure_cluster, objects, access)
+    with explained(scope, azure_cluster):
+        live = [each for type in _MACHINES for each in await azure.client.list(scope.group, type)]
+    ledgers = (Ledger(dig(body, "metadata", "annotations", LEDGER)) for body in bodies.values())
+    known = {id for ledger in ledgers for id in ledger.entries}
+    # The machines of a Flexible scale set bear its tags, and are in no ledger.
+    return sorted(
+        ResourceId(each["id"])
+        for each in live
+        if cluster_id_of(each) == scope.owner.id
+        and not dig(each, "properties", "virtualMachineScaleSet")
+        and ResourceId(each["id"]) not in known
+    )
