@@ -119,6 +119,9 @@ KINDS = (
     Kind("AzureASOManagedMachinePoolTemplate", INFRASTRUCTURE, _ASO, "azure.aso"),
 )
 
+UPSTREAM_KINDS = frozenset(kind.name for kind in KINDS if kind.group not in ("", INFRASTRUCTURE))
+"""Those that are not azkube's to run in provider-only mode."""
+
 _BY_WORD = {
     word: kind for kind in KINDS for word in (kind.name.lower(), kind.plural, *kind.short_names)
 }

@@ -1,6 +1,5 @@
 """Cluster: ties its parts together, sums up how they stand, and deletes them in order."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -35,7 +34,8 @@ class ClusterController:
     topologies: "dict[Key, Settled]" = field(default_factory=dict)
 
     async def reconcile(self, cluster: Cluster, ctx: Context) -> Outcome:
-        cluster.metadata.annotations.setdefault(labels.CLUSTER_ID, str(uuid.uuid4()))
+        # The uid, since a provider in another process may be giving it an id at this moment.
+        cluster.metadata.annotations.setdefault(labels.CLUSTER_ID, cluster.metadata.uid or "")
         cluster.status.phase = cluster.status.phase or "Provisioning"
         await ctx.objects.save(cluster)
         await credentials.renew_kubeconfig(ctx, cluster)
@@ -118,10 +118,9 @@ async def _follow_infrastructure(cluster: Cluster, ctx: Context) -> Waiting | No
                 host=endpoint.get("host") or None, port=endpoint.get("port") or None
             )
         domains = found.at("status", "failureDomains") or {}
-        cluster.status.failure_domains = [
-            FailureDomain.model_validate({**domain, "name": name})
-            for name, domain in sorted(domains.items())
-        ]
+        if isinstance(domains, dict):  # The shape of the v1beta1 contract.
+            domains = [{**domain, "name": name} for name, domain in sorted(domains.items())]
+        cluster.status.failure_domains = [FailureDomain.model_validate(each) for each in domains]
     cluster.status.initialization.infrastructure_provisioned = True
     cluster.status.phase = "Provisioned"
     return waiting

@@ -44,6 +44,8 @@ class Leader:
     shard: Shard = Shard()  # noqa: RUF009
     handover: float = 0.0
     announcing: Callable[[Cache], AbstractAsyncContextManager[Notify]] | None = None
+    foreign: frozenset[str] = frozenset()
+    """Kinds whose controllers run elsewhere."""
 
     async def run(self, store: Store, guard: Callable[[], None] = lambda: None) -> None:
         """Until the target is restarted. `guard` is asked before each request to Azure."""
@@ -52,6 +54,7 @@ class Leader:
         async with AsyncExitStack() as held:
             held.callback(oversight.reset, oversight.set(overseer))
             objects = await Objects.open(store)
+            objects.cache.foreign = self.foreign
             objects.cache.listeners.append(journal.observe)
             access = await held.enter_async_context(self.access())
             workloads = await held.enter_async_context(Workloads(target.workload_proxy()))

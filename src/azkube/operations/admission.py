@@ -88,7 +88,10 @@ def _behind(ref: str, path: str, manifest: Manifest) -> str | None:
 
 def _not_run(kind: str, name: str, position: Position) -> Finding:
     cause = f"azkube does not run {kind} objects"
-    fix = "remove it, or run upstream Cluster API, with azkube beneath it as the Azure provider"
+    fix = (
+        "remove it, or run upstream Cluster API, with azkube beneath it as the Azure provider: "
+        "see docs/provider-only.md"
+    )
     return Finding(UNSUPPORTED_KIND.name, "error", position, kind, name, cause, fix)
 
 

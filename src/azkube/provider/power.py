@@ -21,6 +21,12 @@ class Down(NamedTuple):
 
 FAILED = "VMFailed"
 GONE = Down(labels.VM_DELETED, "its VM has been deleted or evicted outside azkube")
+_SILENCES = {
+    *(("NodeHealthy", each) for each in ("NodeNotReady", "NodeDeleted", "APIUnreachable")),
+    *(("NodeHealthy", each) for each in ("WaitingForNode", "WaitingForControlPlane")),
+    # Upstream's words for the same.
+    *(("NodeReady", each) for each in ("NodeReadyUnknown", "InspectionFailed", "ConnectionDown")),
+}
 
 
 def vm_of(machine: Machine) -> ResourceId | None:
@@ -32,9 +38,8 @@ def vm_of(machine: Machine) -> ResourceId | None:
 
 def is_in_doubt(machine: Machine) -> bool:
     """Whether its Node gives cause to ask. A kubelet that reports anything has a VM under it."""
-    node = get_condition(machine, "NodeHealthy")
-    silent = ("NodeNotReady", "NodeDeleted", "APIUnreachable", "WaitingForNode")
-    return node is not None and node.reason in (*silent, "WaitingForControlPlane")
+    found = (get_condition(machine, each) for each in ("NodeHealthy", "NodeReady"))
+    return any(each is not None and (each.type, each.reason) in _SILENCES for each in found)
 
 
 async def read_down(azure: Azure, vm: ResourceId) -> Down | None:

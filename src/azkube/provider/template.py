@@ -31,8 +31,10 @@ class TemplateController:
             sku = await azure.catalog.vm_size(scope.location, obj.spec.template.spec.vm_size)
         if sku is not None:
             obj.status.capacity = capacity(sku)
+            is_windows = obj.spec.template.spec.os_disk.is_windows
             obj.status.node_info = Platform(
-                architecture=architecture(sku), operating_system="linux"
+                architecture=architecture(sku),
+                operating_system="windows" if is_windows else "linux",
             )
         return waiting or Done()
 

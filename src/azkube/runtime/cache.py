@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn, TypeVar
 from weakref import WeakValueDictionary
@@ -68,6 +68,8 @@ class Cache:
         self.by_cluster: defaultdict[ClusterKey, set[Key]] = defaultdict(set)
         self.by_pool: defaultdict[PoolListing, set[Key]] = defaultdict(set)
         self.listeners: list[Callable[[Change], None]] = []
+        self.foreign: Container[str] = ()
+        """Kinds that others run, perhaps at a newer release: what we cannot read is passed over."""
         self._models: dict[Key, Object] = {}
         self._written: dict[Key, tuple[type[Object], Json]] = {}
         self._version = 0
@@ -139,7 +141,7 @@ class Cache:
             model = self._models.get(key)
             if not isinstance(model, kind):
                 try:
-                    model = self._models[key] = read(kind, self.bodies[key])
+                    model = self._models[key] = self._read(kind, key)
                 except Unreadable:
                     if not lenient:
                         raise
@@ -150,11 +152,19 @@ class Cache:
 
     def own_copy(self, kind: type[T], key: Key) -> tuple[T, Json]:
         """A new model, and the shared JSON that it gives for as long as it is unchanged."""
-        obj = read(kind, self.bodies[key])
+        obj = self._read(kind, key)
         written = self._written.get(key)
         if written is None or written[0] is not kind:
             written = self._written[key] = (kind, obj.to_json())
         return obj, written[1]
+
+    def _read(self, kind: type[T], key: Key) -> T:
+        try:
+            return read(kind, self.bodies[key])
+        except Unreadable:
+            if key.kind in self.foreign and (obj := salvage(kind, self.bodies[key])):
+                return obj
+            raise
 
 
 def _version_of(body: Json | None) -> int:

@@ -12,6 +12,7 @@ from azkube.runtime.objects import Listing, Read, SpecsOf
 from azkube.store.protocol import Json, Key
 
 _CONTRACT_STATUS = ("initialization", "ready", "dataSecretName", "failureDomains", "version")
+_OF_NODE = ("NodeHealthy", "NodeReady")
 _SPEC_METADATA = ("uid", "generation", "labels", "ownerReferences", "deletionTimestamp")
 
 
@@ -67,5 +68,5 @@ def _contract(body: Json | None) -> Json | None:
         "metadata": {**body["metadata"], "resourceVersion": None},
         "status": [status.get(field) for field in _CONTRACT_STATUS],
         # A provider looks at a VM's power state when its Machine's Node gives cause.
-        "node": [each.get("reason") for each in conditions if each["type"] == "NodeHealthy"],
+        "node": [each.get("reason") for each in conditions if each["type"] in _OF_NODE],
     }

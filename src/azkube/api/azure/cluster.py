@@ -111,10 +111,20 @@ class Provisioning(Observed):
     provisioned: bool | None = None
 
 
+class ListedFailureDomain(FailureDomainSpec):
+    name: str
+
+
 class AzureClusterStatus(Status):
     ready: bool = False
     initialization: Provisioning = part(Provisioning)
-    failure_domains: dict[str, FailureDomainSpec] = mapping()
+    failure_domains: dict[str, FailureDomainSpec] | list[ListedFailureDomain] = mapping()
+    """A map by name, or in provider-only mode the list that the v1beta2 contract asks for."""
+
+    @property
+    def zones(self) -> list[str]:
+        domains = self.failure_domains
+        return list(domains) if isinstance(domains, dict) else [each.name for each in domains]
 
 
 class AzureCluster(Object):

@@ -10,6 +10,7 @@ from azkube.api.azure.machine import (
     Diagnostics,
     IdentityRole,
     Image,
+    MachineProvisioning,
     NetworkInterface,
     OsDisk,
     SecurityProfile,
@@ -81,6 +82,7 @@ class InstanceStatus(Observed):
 
 class _ScaleSetStatus(Status):
     ready: bool = False
+    initialization: MachineProvisioning = part(MachineProvisioning)
     provisioning_state: str | None = None
     version: str = ""
     failure_reason: str | None = None

@@ -15,7 +15,10 @@ from azkube.runtime.objects import key_of
 if TYPE_CHECKING:
     from azkube.api.cluster_class import ClusterClass
 
-_UPSTREAM = "run this class on upstream Cluster API, with azkube beneath it as the Azure provider"
+_UPSTREAM = (
+    "run this class on upstream Cluster API, with azkube beneath it as the Azure provider: "
+    "see docs/provider-only.md"
+)
 _EXTENSION = "azkube calls no Runtime SDK extension"
 # Machines and their parts carry the label too, but it is their own controllers that make them.
 _NOT_IMPLIED = ("Cluster", "Machine", "MachineSet", "AzureMachine", "KubeadmConfig", "Secret")

@@ -69,7 +69,8 @@ def _manager_rules(settings: Settings) -> list[Json]:
         *rules,
         *_rules([kind for kind in CUSTOM_KINDS if kind.group in groups], _READ),
         _rule(CORE, ["machinepools"], _EDIT),  # Their replicas, where Azure scales them.
-        _rule(CORE, ["machines"], ["delete"]),  # Those of a scale set's instances.
+        _rule(CORE, ["clusters"], ["patch"]),  # The annotation with their id.
+        _rule(CORE, ["machines"], ["patch", "delete"]),  # Those of a scale set's instances.
     ]
 
 

@@ -76,6 +76,7 @@ class Holders:
         status.control_plane_endpoint.host = properties.get("fqdn") or properties["privateFQDN"]
         status.control_plane_endpoint.port = _HTTPS
         status.version = f"v{versions.running(properties)}"
+        status.external_managed_control_plane = True
         status.ready = status.initialized = status.initialization.control_plane_initialized = True
         return Done(retry_after=renew_in)
 

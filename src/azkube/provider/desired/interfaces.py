@@ -73,9 +73,7 @@ def _address(scope: MachineScope) -> list[Resource]:
     if id is None:
         return []
     tags = scope.cluster.tags(id.name, extra=scope.spec.additional_tags)
-    body = address_body(
-        scope.cluster, tags, list(scope.cluster.azure_cluster.status.failure_domains)
-    )
+    body = address_body(scope.cluster, tags, scope.cluster.azure_cluster.status.zones)
     return [Resource(id, body, create_only=("zones",), field=scope.field("allocatePublicIP"))]
 
 

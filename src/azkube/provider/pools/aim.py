@@ -78,9 +78,11 @@ def has_current_data(pool: MachinePool, objects: Objects) -> bool:
     if secret.metadata.annotations.get(pools.KUBERNETES_VERSION, version) != version:
         return False
     reference = spec.bootstrap.config_ref
-    config = reference and objects.body(Key(reference.kind, pool.namespace, reference.name))
+    if reference is None or reference.kind != "KubeadmConfig":
+        return True  # Of another provider's config, the contract shows only the Secret.
+    config = objects.body(Key(reference.kind, pool.namespace, reference.name))
     if not config:
-        return reference is None
+        return False
     return any(
         (each["type"], each["status"]) == ("Ready", "True")
         and each.get("observedGeneration") == config["metadata"].get("generation")

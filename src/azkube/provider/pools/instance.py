@@ -39,7 +39,7 @@ class InstanceController:
             set_condition(obj, labels.VM_RUNNING, True, "Running", now=ctx.clock.now())
         if not (obj.status.ready or is_well or state == "Succeeded"):
             return Waiting("Creating", f"Azure reports the instance as {state}")
-        obj.status.ready = True
+        obj.status.ready = obj.status.initialization.provisioned = True
         return Done(retry_after=ctx.timing.watch if in_doubt else None)
 
     async def _read_down(self, obj: AzureMachinePoolMachine, ctx: Context) -> Down | None:

@@ -161,7 +161,8 @@ class Step:
             if written := model.tag(live, DATA_HASH_TAG):
                 self._pool.metadata.annotations[pools.MODEL_DATA_HASH] = written
         self._pool.spec.provider_id = provider_id(self._scope.id)
-        status.ready, status.provisioning_state = True, kinds.state(live).title()
+        status.ready = status.initialization.provisioned = True
+        status.provisioning_state = kinds.state(live).title()
         return instances
 
     def _compare(self, live: Json, *, settles: bool = False) -> None:

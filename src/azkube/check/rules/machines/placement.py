@@ -74,7 +74,7 @@ def _unread_zone(use: Use) -> Iterator[Fault]:
 
 def _zone(zone: str, at: At, use: Use | None) -> Iterator[Fault]:
     cluster = use.azure_cluster if use else None
-    known = sorted(cluster.status.failure_domains) if cluster else []
+    known = sorted(cluster.status.zones) if cluster else []
     if not re.fullmatch("[1-9]", zone):
         number = zone[-1] if zone.endswith(("1", "2", "3")) else "1"
         cause = f"{zone!r} is not the number of an availability zone"
