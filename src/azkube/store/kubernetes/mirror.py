@@ -34,6 +34,7 @@ class Mirror:
         self._horizon = 0
         self._quiet_at = 0.0
         self._held: dict[Key, list[Callable[[], None]]] = {}
+        self._answers: dict[Key, Json | None] = {}
         self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
         self._watches: set[asyncio.Event] = set()
         self._fault: BaseException | None = None
@@ -46,12 +47,14 @@ class Mirror:
             try:
                 yield
             finally:
+                if key in self._answers:
+                    self._set(key, self._answers.pop(key))
                 for news in self._held.pop(key):
                     news()
 
     def answered(self, key: Key, body: Json | None) -> None:
         """What the server has said while `holding`, and so is newer than all that is known."""
-        self._set(key, body)
+        self._answers[key] = body  # Only the last counts: nobody is to see half of a write.
 
     def watched(self, body: Json, *, is_gone: bool) -> None:
         key, version = Key.of(body), version_of(body)
