@@ -52,10 +52,8 @@ def is_converted(kind: Kind) -> bool:
     return len(kind.versions) > 1 and kind.group != INFRASTRUCTURE
 
 
-def has_status(kind: Kind, version: str | None = None) -> bool:
+def has_status(kind: Kind) -> bool:
     """Whether the status is a subresource, and so is written apart from the rest."""
-    if kind.name == "ClusterResourceSetBinding":
-        return version == "v1beta1"
     if kind.name.endswith("Template"):
         return kind.name == "AzureMachineTemplate"
     return kind.name != "MachineDrainRule"
@@ -94,7 +92,7 @@ def _version(kind: Kind, version: str, schema: Json) -> Json:
         "storage": version == kind.hub,
         "schema": {"openAPIV3Schema": schema},
     }
-    if has_status(kind, version):
+    if has_status(kind):
         # Only the hub's status has a model. Conversion makes the others in upstream's shape.
         if version != kind.hub or "status" not in schema["properties"]:
             schema["properties"]["status"] = {"type": "object", KEEP: True}
