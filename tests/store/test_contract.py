@@ -112,6 +112,16 @@ async def test_status_is_stored_along_with_the_rest(store, thing):
     assert await store.get(Key.of(body)) == body
 
 
+async def test_a_kind_without_a_status_upstream_has_one_here(store, thing):
+    kind = {"apiVersion": "addons.cluster.x-k8s.io/v1beta2", "kind": "ClusterResourceSetBinding"}
+    body = await store.create(thing("a") | kind | {"spec": {"clusterName": "a"}})
+
+    body = await store.update(body | {"status": {"observedGeneration": 1}})
+
+    assert (body["status"], body["metadata"]["generation"]) == ({"observedGeneration": 1}, 1)
+    assert "annotations" not in body["metadata"]
+
+
 async def test_an_annotation_may_be_as_long_as_a_large_ledger(store, thing):
     ledger = json.dumps([f"/subscriptions/s/resourceGroups/g/disks/{n}" for n in range(9000)])
     body = thing("a")

@@ -4,16 +4,19 @@ Writes are merge patches, so whatever is left out here stays as it is on the ser
 """
 
 import base64
+import json
 import re
 import zlib
 from contextlib import suppress
 
+from azkube.kube.wire import parse_reply
 from azkube.store.protocol import Json
 
 _WRITABLE = ("name", "namespace", "labels", "annotations", "finalizers", "ownerReferences")
 _SERVERS_OWN = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 # A second copy of the object, a Secret's values included, that must not be passed on to others.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_STATUS = "azkube.io/status"
 _CREATED = "azkube.io/created"
 """On an object that was moved here: its true age, by which machines are ordered and rolled."""
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
@@ -29,7 +32,10 @@ def from_server(raw: Json) -> Json:
     given = raw["metadata"]
     metadata = {key: given[key] for key in (*_WRITABLE, *_SERVERS_OWN) if given.get(key)}
     notes = metadata.pop("annotations", {})
-    if notes := {k: _unpacked(k, v) for k, v in notes.items() if k != _LAST_APPLIED}:
+    notes = {key: _unpacked(key, value) for key, value in notes.items() if key != _LAST_APPLIED}
+    if _STATUS in notes and (status := parse_reply(notes.pop(_STATUS))):
+        raw = {"status": status} | raw
+    if notes:
         metadata["annotations"] = notes
     if _TIME.fullmatch(born := notes.get(_CREATED, "")):
         metadata["creationTimestamp"] = born
@@ -46,6 +52,19 @@ def to_server(body: Json) -> Json:
     if notes := metadata.get("annotations"):
         metadata["annotations"] = {key: _packed(key, value) for key, value in notes.items()}
     return {**body, "metadata": metadata}
+
+
+def status_as_annotation(body: Json) -> Json:
+    """For a kind to which upstream gives no status, such as ClusterResourceSetBinding.
+
+    Written in place, it would be dropped, or else raise the generation that it tells of.
+    """
+    rest = {key: value for key, value in body.items() if key != "status"}
+    if not body.get("status"):
+        return rest
+    text = json.dumps(body["status"], sort_keys=True, separators=(",", ":"))
+    notes = body["metadata"].get("annotations", {}) | {_STATUS: text}
+    return rest | {"metadata": body["metadata"] | {"annotations": notes}}
 
 
 def version_of(body: Json) -> int:

@@ -16,7 +16,12 @@ from azkube.api.errors import TransientError, UserError
 from azkube.api.kinds import KINDS, Kind
 from azkube.kube import errors
 from azkube.store.kubernetes.api import KubeApi
-from azkube.store.kubernetes.bodies import from_server, patch_between, to_server
+from azkube.store.kubernetes.bodies import (
+    from_server,
+    patch_between,
+    status_as_annotation,
+    to_server,
+)
 from azkube.store.kubernetes.failures import Call, failure
 from azkube.store.kubernetes.feed import Feed, fields_of, is_foreign
 from azkube.store.kubernetes.mirror import Mirror
@@ -99,8 +104,8 @@ class KubernetesStore:
     async def create(self, body: Json) -> Json:
         key = Key.of(body)
         kind = await self._required(key.kind)
-        wanted = to_server(body)
-        status = wanted.pop("status", None) if self._has_status(kind) else None
+        wanted = to_server(self._as_served(kind, body))
+        status = wanted.pop("status", None)
         call = partial(self.api.create, body["apiVersion"], kind.plural, wanted, strict=True)
         async with self._mirror.holding(key):
             try:
@@ -125,8 +130,8 @@ class KubernetesStore:
                 raise Missing(str(key))
             if stored["metadata"]["resourceVersion"] != version:
                 raise Conflict(f"{key} has changed since it was read")
-            patch = patch_between(stored, body)
-            status = patch.pop("status", None) if self._has_status(kind) else None
+            patch = patch_between(self._as_served(kind, stored), self._as_served(kind, body))
+            status = patch.pop("status", None)
             # Status goes last. It can be worked out again, and must not tell of what is not stored.
             if patch:
                 is_deleting = "deletionTimestamp" in stored["metadata"]
@@ -245,8 +250,9 @@ class KubernetesStore:
     def _not_served(self, kind: Kind) -> Exception:
         return failure(self.api.server, Call("list", kind.api_version(), kind.plural), 404, {})
 
-    def _has_status(self, kind: Kind) -> bool:
-        return f"{kind.plural}/status" in self._served[kind.api_version()]
+    def _as_served(self, kind: Kind, body: Json) -> Json:
+        has_status = f"{kind.plural}/status" in self._served[kind.api_version()]
+        return body if has_status else status_as_annotation(body)
 
     async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T:
         """Repeating a write whose answer was lost is safe: it meets a conflict."""
