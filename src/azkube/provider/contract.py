@@ -8,10 +8,12 @@ from typing import Any
 from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster, ListedFailureDomain
 from azkube.api.azure.machine_pool import AzureMachinePool, AzureMachinePoolMachine
+from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.base import Object
 from azkube.api.cluster import Cluster
 from azkube.api.conditions import get_condition, set_condition
 from azkube.api.machine import Machine
+from azkube.api.machine_pool import MachinePool
 from azkube.runtime.controller import AnyController, Context, Done, Outcome, has_status
 from azkube.runtime.objects import Objects
 from azkube.store.protocol import Key
@@ -34,9 +36,12 @@ async def _step(inner: Step, obj: Object, ctx: Context) -> Outcome:
         outcome = await inner(obj, ctx)
     finally:
         _conform(obj)
-    is_gone = obj.metadata.deletion_timestamp and isinstance(outcome, Done)
-    if is_gone and isinstance(obj, AzureMachinePoolMachine):
-        await _abandon(obj, ctx.objects)
+    if isinstance(outcome, Done):
+        is_gone = obj.metadata.deletion_timestamp is not None
+        if isinstance(obj, AzureMachinePoolMachine) and is_gone:
+            await _abandon(obj, ctx.objects)
+        if isinstance(obj, AzureManagedMachinePool) and obj.spec.scaling and not is_gone:
+            await _follow_autoscaler(obj, ctx.objects)
     return outcome
 
 
@@ -80,3 +85,10 @@ async def _abandon(instance: AzureMachinePoolMachine, objects: Objects) -> None:
         skipped = {labels.EXCLUDE_DRAINING: "true", labels.EXCLUDE_VOLUME_WAIT: "true"}
         await objects.edit(machine, lambda own: own.metadata.annotations.update(skipped))
         await objects.delete(machine)
+
+
+async def _follow_autoscaler(obj: AzureManagedMachinePool, objects: Objects) -> None:
+    """Upstream reports a pool as scaling for as long as its nodes and its replicas differ."""
+    pool = objects.owner_of(obj, MachinePool)
+    if pool is not None and pool.spec.replicas != obj.status.replicas:
+        await objects.edit(pool, lambda own: setattr(own.spec, "replicas", obj.status.replicas))
