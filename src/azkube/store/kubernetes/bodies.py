@@ -84,7 +84,15 @@ def _comparable(body: Json) -> Json:
     given = body["metadata"]
     metadata = {key: given.get(key) or {} for key in ("labels", "annotations")}
     metadata |= {key: given.get(key) or None for key in ("finalizers", "ownerReferences")}
-    return {**body, "apiVersion": None, "metadata": metadata, "status": body.get("status") or {}}
+    return {**body, "apiVersion": None, "metadata": metadata, "status": _status(body)}
+
+
+def _status(body: Json) -> Json:
+    """Upstream's CRDs demand a message in each condition, if only an empty one."""
+    status: Json = body.get("status") or {}
+    if not status.get("conditions"):
+        return status
+    return status | {"conditions": [{"message": ""} | each for each in status["conditions"]]}
 
 
 def _difference(old: Json, new: Json) -> Json:
