@@ -51,7 +51,8 @@ def to_server(body: Json) -> Json:
     metadata = {key: given[key] for key in _WRITABLE if given.get(key)}
     if notes := metadata.get("annotations"):
         metadata["annotations"] = {key: _packed(key, value) for key, value in notes.items()}
-    return {**body, "metadata": metadata}
+    status = {"status": _status(body)} if body.get("status") else {}
+    return {**body, "metadata": metadata, **status}
 
 
 def status_as_annotation(body: Json) -> Json:
