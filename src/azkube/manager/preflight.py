@@ -165,7 +165,8 @@ async def _follow(inner: AnyController, obj: Object, ctx: Context) -> Outcome:
     if anchor is not None and not _may_begin(body, anchor, ctx.objects):
         found = _condition(anchor)
         message = f"held back until {Key.of(anchor)} has {CONDITION}"
-        return Waiting("WaitingForPreflight", f"{message}: {found.get('message', 'not checked')}")
+        message += f": {found.get('message', 'not checked')}"
+        return Waiting("WaitingForPreflight", message, ctx.timing.longest_retry)
     return await inner.reconcile(obj, ctx)
 
 

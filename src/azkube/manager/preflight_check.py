@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from azkube.api.base import Json
+from azkube.api.defaults import with_defaults
 from azkube.api.kinds import INFRASTRUCTURE, from_json, model_for
 from azkube.api.paths import dig
 from azkube.check.clusters import clusters
@@ -98,7 +99,9 @@ async def check_cluster(
         spec = {k: v for k, v in parts[cluster]["spec"].items() if k != "topology"}
         parts = {key: body for key, body in parts.items() if key.kind != "ClusterClass"}
         parts = {**parts, cluster: parts[cluster] | {"spec": spec}}
-    world = World(Manifest(), map(from_json, parts.values()), complete=not provider_only)
+    # An object that met no webhook has yet to get its defaults.
+    written = (with_defaults(from_json(body)) for body in parts.values())
+    world = World(Manifest(), written, complete=not provider_only)
     findings = check_offline(world)
     if provider_only:
         findings = [each for each in findings if _is_about_azure(each)]

@@ -8,6 +8,7 @@ from azkube.api.errors import UserError, as_one
 from azkube.operations.audience import Audience
 from azkube.operations.claim import Claim
 from azkube.operations.move.marks import refuse_if_moving
+from azkube.operations.namespaces import namespace_labels
 from azkube.operations.patience import STANDSTILL_SECONDS, Headway, timed_out
 from azkube.operations.reach import Reach
 from azkube.operations.reconciler import Reconciler, all_controllers
@@ -70,8 +71,12 @@ class Session:
                 refuse_if_moving(self.bodies.get(key))
 
     async def connect(self) -> None:
-        """Make `access` and `workloads` usable. Nothing is sent yet."""
+        """Make `access` and `workloads` usable. Nothing is sent to either yet."""
         self.access = await self._held.enter_async_context(self.target.access())
+        # A command that takes no cluster, such as `logs`, may look at any.
+        near = self.clusters or self.objects.cache.by_kind["Cluster"]
+        namespaces = (key.namespace for key in near)
+        self.access.namespace_labels = await namespace_labels(self.target.home, namespaces)
         proxy = self.target.workload_proxy()
         self.workloads = await self._held.enter_async_context(Workloads(proxy))
 

@@ -1,10 +1,9 @@
 """An object as an API server sends it, in the form that the models read."""
 
-from azkube.api.base import Json, Object, ObjectMeta
+from azkube.api.base import Json, Object
 from azkube.api.kinds import from_json, model_for
 from azkube.api.round_trip import convert
-
-_METADATA = {field.alias for field in ObjectMeta.model_fields.values()}
+from azkube.store.kubernetes.bodies import from_server
 
 
 def in_hub(body: Json) -> Json:
@@ -14,8 +13,7 @@ def in_hub(body: Json) -> Json:
 
 def modelled(hub: Json) -> Object:
     """Raises ValueError. A status that the model cannot read is left out."""
-    metadata = {key: value for key, value in hub["metadata"].items() if key in _METADATA}
-    body = hub | {"metadata": metadata}
+    body = from_server(hub)
     try:
         return from_json(body)
     except ValueError:

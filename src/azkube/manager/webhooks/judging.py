@@ -8,7 +8,7 @@ from dataclasses import replace
 from azkube.api import labels
 from azkube.api.base import Json
 from azkube.api.defaults import with_defaults
-from azkube.api.kinds import from_json
+from azkube.api.kinds import CORE, from_json
 from azkube.api.paths import dig, format_path
 from azkube.check.findings import Finding, in_order
 from azkube.check.offline import check_offline
@@ -17,12 +17,13 @@ from azkube.check.switches import refusal
 from azkube.check.world import World
 from azkube.core.topology.refusals import is_implied
 from azkube.manager.webhooks.bodies import in_hub, modelled
-from azkube.manifest.load import PATCHABLE, Manifest, Position, load_objects
+from azkube.manifest.load import PATCHABLE, Position, load_objects
 from azkube.operations.admission import refusals
 from azkube.operations.preflight import with_refusals
 from azkube.operations.references import Bodies, references
 from azkube.operations.topologies import stage_topologies, with_topology
 from azkube.operations.topology_admission import topology_refusals
+from azkube.runtime.cache import cluster_key
 from azkube.store.protocol import Key
 
 # They say that another object is not there, and it may be the next to arrive.
@@ -61,9 +62,10 @@ def _findings(body: Json, before: Json | None, around: Bodies) -> list[Finding]:
     manifest.documents[0] = replace(manifest.documents[0], object=from_json(after))
     stored = {**around, **({key: before} if before else {})}
     wanted = {**around, key: after}
-    if key.kind.endswith("Template") and (around or _awaits_patch(after)):
-        return _of_class_template(manifest, wanted, key)
-    clusters = [each for each in with_topology(wanted, wanted) if _is_whole(each, wanted)]
+    if _awaits_patch(after) and not around:
+        return []  # Only its patched copies run, and its class has yet to come.
+    topologies = with_topology(wanted, wanted)
+    clusters = [each for each in topologies if _is_whole(each, wanted)]
     stage_topologies(clusters, wanted)
     refused = list(refusals(manifest, stored, wanted))
     for each in topology_refusals(manifest, clusters, stored, wanted):
@@ -71,16 +73,15 @@ def _findings(body: Json, before: Json | None, around: Bodies) -> list[Finding]:
         refused.append(replace(each, severity="warning") if is_implied(after) else each)
     if before:
         refused = [f for f in refused if f.position.field != "metadata.ownerReferences"]
-    known = wanted if clusters or key.kind == "ClusterClass" else {}
-    world = World(manifest, map(from_json, known.values()))
-    return _own(with_refusals(check_offline(world, ABSENCES), refused), key)
-
-
-def _of_class_template(manifest: Manifest, wanted: Bodies, key: Key) -> list[Finding]:
-    """Only its patched copies run, and those are judged with each Cluster."""
-    if len(wanted) == 1:
-        return []
-    return _own(check_offline(World(manifest, map(from_json, wanted.values())), ABSENCES), key)
+    early = {each[1:] for each in topologies if each not in clusters}
+    known = [] if key.kind == "Cluster" and early else wanted.values()
+    world = World(manifest, (from_json(b) for b in known if cluster_key(b) not in early))
+    found = with_refusals(check_offline(world, ABSENCES), refused)
+    # A rule's older fault at the same field must not stand in for one of these.
+    found += (each for each in refused if each.rule == REFUSED_EDIT.name)
+    # An edit of a topology, a class or a template may show as a fault in any of the others.
+    elsewhere = [each for each in found if before and each.severity == "error"]
+    return in_order([*_own(found, key), *elsewhere])
 
 
 def _awaits_patch(template: Json) -> bool:
@@ -94,16 +95,9 @@ def _is_whole(cluster: Key, bodies: Bodies) -> bool:
 
 
 def _own(findings: list[Finding], key: Key) -> list[Finding]:
-    """A class also answers for the clusters that it would break."""
-    return in_order(
-        each
-        for each in findings
-        if each.severity != "note"
-        and (
-            (each.kind, each.name) == (key.kind, key.name)
-            or (key.kind, each.kind, each.severity) == ("ClusterClass", "Cluster", "error")
-        )
-    )
+    return [
+        f for f in findings if f.severity != "note" and (f.kind, f.name) == (key.kind, key.name)
+    ]
 
 
 def _identity(finding: Finding) -> tuple[str, ...]:
@@ -115,7 +109,8 @@ def _has_maker(body: Json) -> bool:
     metadata = body["metadata"]
     is_copy = labels.CLONED_FROM_NAME in metadata.get("annotations", {})
     is_implied = labels.TOPOLOGY_OWNED in metadata.get("labels", {}) and body["kind"] != "Cluster"
-    return is_copy or is_implied or bool(metadata.get("ownerReferences"))
+    owners = (each["apiVersion"].partition("/")[0] for each in metadata.get("ownerReferences", []))
+    return is_copy or is_implied or any(group.endswith(CORE) for group in owners)
 
 
 def _is_readable(finding: Finding) -> bool:

@@ -14,20 +14,25 @@ from azkube.store.protocol import Key
 _GROUPS = ("MachineDeployment", "MachinePool", "MachineHealthCheck")
 
 
+async def classes_of(api: KubeApi, template: Json) -> dict[Key, Json]:
+    own = Key.of(template)
+    classes = await _listed(api, "ClusterClass", own.namespace)
+    return {Key.of(each): each for each in classes if _names(each, own)}
+
+
 async def neighbours(api: KubeApi, hub: Json) -> dict[Key, Json]:
     """Empty for any other object, whose verdict therefore never depends on the order of arrival."""
-    own, found = Key.of(hub), dict[Key, Json]()
-    if own.kind.endswith("Template"):
-        classes = await _listed(api, "ClusterClass", own.namespace)
-        return {Key.of(each): each for each in classes if _names(each, own)}
-    if own.kind == "ClusterClass":
-        clusters = [each for each in await _listed(api, "Cluster") if _names(each, own)]
-        pending = [hub, *clusters]
-        found = {Key.of(each): each for each in clusters}
+    own = Key.of(hub)
+    found = await classes_of(api, hub) if own.kind.endswith("Template") else {}
+    if owners := [own] if own.kind == "ClusterClass" else list(found):
+        listed = await _listed(api, "Cluster")
+        clusters = [each for each in listed if any(_names(each, key) for key in owners)]
+        found |= {Key.of(each): each for each in clusters}
     elif own.kind == "Cluster" and dig(hub, "spec", "topology"):
-        clusters, pending = [hub], [hub]
+        clusters = [hub]
     else:
         return {}
+    pending = [hub, *found.values()]
     for key in map(Key.of, clusters):
         for kind in _GROUPS:
             groups = await _listed(api, kind, key.namespace, {labels.CLUSTER_NAME: key.name})

@@ -7,7 +7,7 @@ from azkube.check.findings import Finding
 from azkube.check.switches import IGNORE
 from azkube.manager.webhooks.bodies import in_hub, modelled
 from azkube.manager.webhooks.judging import judge
-from azkube.manager.webhooks.neighbours import neighbours
+from azkube.manager.webhooks.neighbours import classes_of, neighbours
 from azkube.operations.references import Bodies
 from azkube.store.kubernetes.api import KubeApi
 
@@ -75,4 +75,4 @@ async def _around(body: Json, api: KubeApi, *, provider_only: bool) -> Bodies:
         hub = modelled(in_hub(body)).to_json()
     except ValueError:
         return {}
-    return await neighbours(api, hub)
+    return await (classes_of if provider_only else neighbours)(api, hub)
