@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from tests.support.azkube import Azkube
+from tests.support.azkube import azkube as azkube
 from tests.support.home import own_home
 
 IDENTITIES = "azureclusteridentities.infrastructure.cluster.x-k8s.io"
@@ -170,15 +170,24 @@ def mends_only_what_differs(scene):
     assert pod["containers"][0]["image"] == IMAGE
 
 
+def leaves_the_webhooks_to_a_manager_that_runs_there(scene):
+    status = json.dumps({"status": {"replicas": 2, "readyReplicas": 2}})
+    manager = ["-n", "azkube-system", "deploy/azkube-manager"]
+    scene.home.kubectl("patch", *manager, "--subresource=status", "-p", status)
+    aim = ["--kubeconfig", scene.home.kubeconfig]
+    said = scene.azkube("manager", "--install", *aim, status=1).stderr
+    assert "a manager runs in this cluster" in said
+
+
 @pytest.mark.long
-def test_from_capz_to_azkube(programs, shared, tmp_path):
+def test_from_capz_to_azkube(azkube, programs, shared, tmp_path):
     files = ["cluster.x-k8s.io_clusters", "infrastructure.cluster.x-k8s.io_azureclusteridentities"]
     texts = [(shared / "upstream" / "crds" / f"{name}.yaml").read_text() for name in files]
     theirs = [yaml.load(text, yaml.CSafeLoader) for text in texts]
     theirs[1]["metadata"]["labels"] = {"cluster.x-k8s.io/provider": "infrastructure-azure"}
     with own_home(programs, tmp_path / "server", installed=False, collector=False) as home:
         home.create_crds(theirs)
-        scene = Scene(home, Azkube(tmp_path))
+        scene = Scene(home, azkube)
         scene.put(IDENTITY)
         refuses_capz_until_it_has_stopped(scene)
         refuses_a_stored_version_that_it_cannot_read(scene)
@@ -186,3 +195,4 @@ def test_from_capz_to_azkube(programs, shared, tmp_path):
         keeps_its_mark(scene)
         takes_over_from_cluster_api_too(scene)
         mends_only_what_differs(scene)
+        leaves_the_webhooks_to_a_manager_that_runs_there(scene)

@@ -42,6 +42,13 @@ def test_the_manager_runs_hardened_as_the_dockerfiles_user(printed):
     assert of_kind(printed, "ConfigMap")[0]["data"]["cloud"] == "azure"
 
 
+def test_the_deployments_arguments_get_as_far_as_looking_for_a_pod(azkube, printed):
+    [deployment] = of_kind(printed, "Deployment")
+    [container] = deployment["spec"]["template"]["spec"]["containers"]
+    words = [each.replace("$(POD_NAMESPACE)", "elsewhere") for each in container["args"]]
+    assert "pod" in azkube.run(*words, status=1).json()["errors"][0]["message"]
+
+
 def test_no_role_has_a_wildcard_or_a_way_to_more_rights(printed):
     rules = [rule for role in of_kind(printed, "Role", "ClusterRole") for rule in role["rules"]]
     words = {word for rule in rules for values in rule.values() for word in values}

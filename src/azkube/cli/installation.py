@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+from azkube.api.errors import UserError
 from azkube.cli import output
 from azkube.cli.options import Format, Options
 from azkube.cli.places import kubernetes_home
@@ -55,7 +56,7 @@ async def apply_installation(
         )
         _show(api, planned)
         note_image(planned.settings)
-        if planned.settings.deployed and planned.settings.image != settings.image:
+        if planned.settings.image not in (settings.image, DEFAULT_IMAGE):
             output.note(f"the manager keeps its image, {planned.settings.image}; see --image.")
         if planned.changes and not dry_run:
             Terminal(options).confirm("Make these changes?", "use --dry-run or --print")
@@ -80,6 +81,11 @@ async def install_for_manager(
     replace_crds: bool = False,
 ) -> None:
     """`manager --install`, which is itself the person's consent."""
+    if webhook_url is None:
+        raise UserError(
+            "--install is for a manager outside the cluster, or one with a --webhook-url",
+            fix="run `azkube install`, which makes the Deployment and its Service",
+        )
     settings = replace(settings_of(options, controllers), deployed=False, webhook_url=webhook_url)
     # One half of the controllers must not narrow a home in which the other half runs too.
     choose_mode = controllers != "all"

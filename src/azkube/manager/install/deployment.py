@@ -82,7 +82,7 @@ def _pod(settings: Settings) -> Json:
 
 def _container(settings: Settings) -> Json:
     # The namespace is the pod's own, since clusterctl and kustomize may choose another.
-    arguments = ["manager", "--in-cluster", "--system-namespace=$(POD_NAMESPACE)"]
+    arguments = ["manager", "--in-cluster", "--system-namespace=$(POD_NAMESPACE)", "--output=json"]
     arguments += ["--controllers=provider"] if settings.provider_only else []
     arguments += ["--sandbox"] if settings.sandbox else []
     return {

@@ -36,8 +36,8 @@ async def plan_installation(
         beneath = mark.get("mode") == "provider-only" if mark else settings.provider_only
         settings = replace(settings, provider_only=beneath or await has_upstream(api))
     await refuse_rivals(api, provider_only=settings.provider_only, must_see=True)
-    if settings.deployed and not settings.image:
-        settings = replace(settings, image=await _present_image(api, settings.namespace))
+    if present := await api.get("apps/v1", "deployments", names.MANAGER, settings.namespace):
+        settings = _beside(present, settings)
 
     wanted = bundle(settings)
     held = await asyncio.gather(*(read(api, each) for each in wanted))
@@ -84,10 +84,18 @@ async def _fitting_mark(api: KubeApi, settings: Settings) -> Json:
     return {}
 
 
-async def _present_image(api: KubeApi, namespace: str) -> str | None:
-    held = await api.get("apps/v1", "deployments", names.MANAGER, namespace)
-    containers = held["spec"]["template"]["spec"]["containers"] if held else []
-    return next((each["image"] for each in containers if each["name"] == "manager"), None)
+def _beside(deployment: Json, settings: Settings) -> Settings:
+    """Keep an installed manager's image, and do not take the webhooks from one that runs."""
+    if settings.webhook_url and deployment.get("status", {}).get("readyReplicas"):
+        raise UserError(
+            f"a manager runs in this cluster: Deployment {settings.namespace}/{names.MANAGER}",
+            cause="--install would point the whole cluster's webhooks at this machine",
+            state=_UNCHANGED,
+            fix="scale that Deployment to 0 first, or upgrade it with `azkube install`",
+        )
+    containers = deployment["spec"]["template"]["spec"]["containers"]
+    image = next((each["image"] for each in containers if each["name"] == "manager"), None)
+    return replace(settings, image=settings.image or image) if settings.deployed else settings
 
 
 def _refuse_crds(pairs: list[tuple[Json, Json]], replace_crds: bool) -> None:
