@@ -86,7 +86,7 @@ class ControlPlaneController:
             return Waiting("Initializing", "creating the first machine")
         # Ask even about an outdated one: it may have started while no command was watching.
         waiting = await awaited_api(cluster, self.connections, ctx)
-        if waiting and outdated:
+        if waiting and outdated and not is_adopted(cluster):
             return await fleet.delete_all(ctx, outdated, "a first machine that never started")
         if waiting and broken and not is_adopted(cluster):
             return (await repair(plane, broken[0], ctx))[1]

@@ -14,6 +14,7 @@ from azkube.core.controllers import core_controllers
 from azkube.kube.errors import Refused
 from azkube.manager.install.names import is_ours
 from azkube.manager.install.rivals import cluster_api_runs
+from azkube.operations.takeover.guard import guarded
 from azkube.operations.target import Target
 from azkube.provider.access import AzureAccess
 from azkube.provider.boot_log import boot_log_end
@@ -58,7 +59,7 @@ class Mode:
         core = core_controllers(workloads, installer, target.token_life(), boot_log)
         if self.is_beneath:
             core = list(map(_defaulting, core))
-        return core if self.half else [*core, *provider_controllers(access, workloads)]
+        return guarded(core if self.half else [*core, *provider_controllers(access, workloads)])
 
     async def kinds(self, api: KubeApi) -> list[str] | None:
         """Those to watch; None for all. Beside another bootstrap provider, kubeadm's are absent."""

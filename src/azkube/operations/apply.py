@@ -60,7 +60,10 @@ async def carry_out(
         session.audience.confirm("Make these changes?")
     installer = await session.target.installer(is_needed=_has_addons(session.clusters, wanted))
     session.audience.show_findings(await proposal.addons.finish())
-    await commit(session.store, proposal.stored, wanted)
+    if proposal.commit:
+        await proposal.commit(session.store)
+    else:
+        await commit(session.store, proposal.stored, wanted)
     await session.objects.cache.load()
     return await _build(session, installer, proposal, timeout)
 

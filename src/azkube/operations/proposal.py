@@ -1,6 +1,6 @@
 """From a manifest to a checked plan: the steps that `plan`, `apply` and `create` share."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ from azkube.operations.state import annotated, is_deleting
 from azkube.operations.topologies import require_expansions, surplus, withheld_edits
 from azkube.operations.wishes import Wishes
 from azkube.runtime.objects import key_of
-from azkube.store.protocol import Json, Key
+from azkube.store.protocol import Json, Key, Store
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Proposal:
     pruned: list[Key]
     """Still in `wanted`: they go once what takes their place is there."""
     addons: AddonCheck
+    commit: Callable[[Store], Awaitable[None]] | None = None
+    """For objects that must be stored in an order of their own."""
 
 
 @contextmanager
@@ -61,7 +63,8 @@ async def propose(session: Session, manifest: Manifest, wishes: Wishes) -> Propo
     """For a session that has taken the manifest's clusters. Nothing is stored."""
     written, stored = written_keys(manifest), dict(session.bodies)
     refuse_if_deleting(session.clusters, written, stored)
-    wanted = staged(manifest, stored)
+    by_kubectl = await session.target.home.sent_by_kubectl(sorted(written & stored.keys()))
+    wanted = staged(manifest, stored, by_kubectl)
     dropped = [] if manifest.problems else find_dropped(written, stored, wanted)
     pruned = [*leaving(dropped, stored, prune=wishes.prune), *surplus(session.clusters, wanted)]
 
@@ -127,11 +130,12 @@ async def _adopt(session: Session, stored: Bodies, wanted: dict[Key, Json]) -> N
         except UserError:
             wanted[key] = annotated(wanted[key], ADOPT, "true")
             await plan(stored, wanted, [key], session.access, session.workloads)
-            if not is_managed(wanted[key]):
-                _require_keys(key, wanted)
+            require_keys(key, wanted)
 
 
-def _require_keys(cluster: Key, wanted: Bodies) -> None:
+def require_keys(cluster: Key, wanted: Bodies) -> None:
+    if is_managed(wanted[cluster]):
+        return
     missing = [
         purpose
         for purpose in ("ca", "etcd", "proxy", "sa")

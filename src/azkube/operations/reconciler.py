@@ -10,6 +10,7 @@ from azkube.api.errors import TransientError
 from azkube.core.controllers import core_controllers
 from azkube.operations.claim import Claim
 from azkube.operations.requests import Request, read_answer, stored_requests
+from azkube.operations.takeover.guard import guarded
 from azkube.operations.target import Target
 from azkube.operations.watching import combined, watched_report
 from azkube.provider.access import AzureAccess
@@ -32,10 +33,10 @@ _NOBODY_BUILDS = (
 def all_controllers(
     target: Target, access: AzureAccess, workloads: Workloads, installer: Installer
 ) -> list[AnyController]:
-    return [
-        *core_controllers(workloads, installer, target.token_life(), partial(boot_log_end, access)),
-        *provider_controllers(access, workloads),
-    ]
+    core = core_controllers(
+        workloads, installer, target.token_life(), partial(boot_log_end, access)
+    )
+    return guarded([*core, *provider_controllers(access, workloads)])
 
 
 class Reconciler:

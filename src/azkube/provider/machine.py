@@ -28,6 +28,7 @@ from azkube.provider.failures import VM_GONE, explained
 from azkube.provider.images import image_advice
 from azkube.provider.lookup import azure_cluster_of, connect, orphaned
 from azkube.provider.power import FAILED, GONE, Down, is_in_doubt, read_down
+from azkube.provider.unrecorded import is_unrecorded, unrecorded
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import Recent, Work, stored_ledger
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
@@ -78,15 +79,16 @@ class MachineController:
         self.recent.forget(obj)
         ledger = stored_ledger(obj)
         self.ssh_ports.release(ledger.entries)
-        if not ledger:
+        cluster, machine = ctx.objects.cluster_of(obj), ctx.objects.owner_of(obj, Machine)
+        if not (ledger or (cluster and machine and is_unrecorded(obj, cluster))):
             return Done("nothing was created")
-        cluster = ctx.objects.cluster_of(obj)
         azure_cluster = azure_cluster_of(cluster, ctx.objects) if cluster else None
         if cluster is None or azure_cluster is None:
             raise orphaned(obj)
         scope, azure = connect(cluster, azure_cluster, ctx.objects, self.access)
         with explained(scope, obj):
-            destroyed = await Work(obj, ctx, azure, scope.owner).destroy([])
+            found = await unrecorded(MachineScope(scope, machine, obj), azure) if machine else []
+            destroyed = await Work(obj, ctx, azure, scope.owner).destroy(found)
         for kept in destroyed.kept:
             # The last of its machines takes an availability set along.
             if not kept.id.is_a("Microsoft.Compute/availabilitySets"):

@@ -34,6 +34,7 @@ from azkube.provider.leftovers import enlist_leftovers
 from azkube.provider.lookup import azure_cluster_of, connect, machines_of, pools_of
 from azkube.provider.pools.preview import InstanceChange, enlist_pool, preview_pool
 from azkube.provider.power import Down, read_down, vm_of
+from azkube.provider.unrecorded import unrecorded
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import stored_ledger
 from azkube.runtime.cache import ClusterKey
@@ -235,7 +236,8 @@ class _Machines:
     async def _changes(self, scope: MachineScope) -> list[Change]:
         azure, ledger, owner = self._azure, stored_ledger(scope.azure_machine), scope.cluster.owner
         if scope.machine.metadata.deletion_timestamp:
-            changes = (await azure.engine.plan_destroy([], ledger, owner)).changes
+            found = await unrecorded(scope, azure)
+            changes = (await azure.engine.plan_destroy(found, ledger, owner)).changes
             return [replace(change, why="its machine goes") for change in changes]
         facts = await machine_facts(scope, azure, _UNKNOWN, self._ports)
         resources = [

@@ -16,6 +16,10 @@ _FILES = typer.Option(
 _Adopt = Annotated[
     bool, typer.Option("--adopt", help="Take over a cluster that something else made.")
 ]
+_Clusters = Annotated[
+    list[str] | None,
+    typer.Option("--cluster", metavar="NAME", help="Of CAPZ's clusters, take over only this one."),
+]
 _Prune = Annotated[
     bool, typer.Option("--prune", help="Delete the objects that a cluster's manifest has dropped.")
 ]
@@ -93,7 +97,7 @@ def _wishes(
 
 def plan(
     ctx: typer.Context,
-    files: Annotated[list[str], _FILES],
+    files: Annotated[list[str] | None, _FILES] = None,
     env_file: opt.EnvFile = None,
     out: Annotated[
         Path | None, typer.Option("--out", metavar="FILE", help="Save it for `apply --plan`.")
@@ -106,6 +110,7 @@ def plan(
     ] = False,
     prune: _Prune = False,
     adopt: _Adopt = False,
+    clusters: _Clusters = None,
     cni: opt.Cni = None,
     no_addons: opt.NoAddons = False,
     ignore: opt.Ignore = None,
@@ -114,10 +119,16 @@ def plan(
     """Show what `apply` would change. It only reads."""
     from azkube.cli.plans import answer_with_plan
     from azkube.cli.running import perform
+    from azkube.cli.takeover import takeover_of
     from azkube.operations.saved_plan import plan_files
 
     options, wishes = options_of(ctx), _wishes(adopt, no_addons, prune, ignore, skip_checks, cni)
-    planned = perform(options, plan_files, files, wishes, out, env_file=env_file)
+    if takeover := takeover_of(options, files, clusters, wishes, saves=out is not None):
+        from azkube.operations.takeover.command import plan_takeover
+
+        planned = perform(options, plan_takeover, *takeover, wishes, env_file=env_file)
+    else:
+        planned = perform(options, plan_files, files, wishes, out, env_file=env_file)
     answer_with_plan(planned, out, options)
     if detailed_exitcode and not planned.is_empty:
         raise typer.Exit(2)
@@ -133,6 +144,7 @@ def apply(
     ] = None,
     prune: _Prune = False,
     adopt: _Adopt = False,
+    clusters: _Clusters = None,
     cni: opt.Cni = None,
     no_addons: opt.NoAddons = False,
     ignore: opt.Ignore = None,
@@ -141,7 +153,7 @@ def apply(
 ) -> None:
     """Make Azure match Cluster API manifests. Safe to run again."""
     options, wishes = options_of(ctx), _wishes(adopt, no_addons, prune, ignore, skip_checks, cni)
-    if (saved is None) == (not files):
+    if (saved and (files or clusters)) or not (saved or files or (adopt and options.kubeconfig)):
         raise typer.BadParameter("give either -f with a manifest, or --plan with a saved plan")
     if saved and wishes != Wishes():
         raise typer.BadParameter(
@@ -150,11 +162,16 @@ def apply(
         )
 
     from azkube.cli.running import perform, show_applied
+    from azkube.cli.takeover import takeover_of
     from azkube.operations.apply import apply_files
     from azkube.operations.saved_plan import apply_saved
 
     if saved:
         applied = perform(options, apply_saved, saved, timeout, env_file=env_file)
+    elif takeover := takeover_of(options, files, clusters, wishes):
+        from azkube.operations.takeover.command import take_over
+
+        applied = perform(options, take_over, *takeover, wishes, timeout, env_file=env_file)
     else:
         applied = perform(options, apply_files, files, wishes, timeout, env_file=env_file)
     show_applied(applied, options)

@@ -41,7 +41,7 @@ async def copy(store: Store, cluster: Key, objects: Bodies, mark: Mark) -> None:
     for key in order:
         if key not in there:
             body = marked(objects[key], mark) if key == cluster else objects[key]
-            uids[key] = await _create(store, body, uids)
+            uids[key] = await create_copy(store, body, uids)
     for key in order:
         # What was there with no owner stays so: it must not vanish with the cluster.
         if owners(objects[key]) and (key not in there or owners(there[key])):
@@ -84,7 +84,7 @@ async def _drop(store: Store, key: Key) -> None:
         pass
 
 
-async def _create(store: Store, body: Json, uids: dict[Key, str]) -> str:
+async def create_copy(store: Store, body: Json, uids: dict[Key, str]) -> str:
     key, old = Key.of(body), body["metadata"]
     metadata = {name: old[name] for name in _KEPT_METADATA if old.get(name)}
     if born := old.get("creationTimestamp"):

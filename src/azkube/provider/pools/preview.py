@@ -13,7 +13,7 @@ from azkube.arm.survey import decide
 from azkube.provider.desired.identities import identity_references, is_made_with_cluster
 from azkube.provider.desired.scale_set import REVISION_TAG, PoolScope
 from azkube.provider.desired.scope import Scope
-from azkube.provider.pools import model, rollout
+from azkube.provider.pools import model, rollout, succession
 from azkube.provider.pools.aim import Aim
 from azkube.provider.pools.controller import roles
 from azkube.provider.pools.memory import Record
@@ -75,6 +75,7 @@ async def preview_pool(scope: PoolScope, azure: Azure, scratch: Objects) -> Pool
     held = model.held_revision(aim.wanted, live, scale_set.entry, found)
     known = {each.name for each in roster.members(None) if not each.going}
     await roster.sync(instances, held, azure.client)
+    await succession.recognise(scope, aim, live, instances, roster, scratch)
     gone = sorted(known - {each.name for each in roster.records})
     is_autoscaled = pools.is_autoscaled(scope.machine_pool.metadata.annotations)
     if is_autoscaled:
@@ -91,6 +92,7 @@ async def preview_pool(scope: PoolScope, azure: Azure, scratch: Objects) -> Pool
         is_drift = scale_set.entry.applied == bodies.record(aim.resource, aim.wanted, None)
         is_drift = is_drift and bool(found.fields)
         why = "it was changed outside azkube" if is_drift else "the manifest changed"
+        why = why if scale_set.entry.applied else "it is being taken over"
         changes.insert(0, Change("update", scope.id, fields, why, is_drift))
     return PoolPreview(changes, _in_place_of(gone, turnover))
 

@@ -11,7 +11,7 @@ from azkube.arm.resource import Json, Resource
 from azkube.arm.scale_sets import Instance, capacity
 from azkube.provider.desired.identities import identity_references
 from azkube.provider.desired.scale_set import REVISION_TAG, PoolScope, provider_id
-from azkube.provider.pools import model, rollout
+from azkube.provider.pools import model, rollout, succession
 from azkube.provider.pools.aim import Aim
 from azkube.provider.pools.memory import Memory, Purpose, Record
 from azkube.provider.pools.model import DATA_HASH_TAG, Difference
@@ -154,6 +154,11 @@ class Step:
                 await self._set.confirm(self._resource, self._aim.wanted, live)
         is_leaving = owner.metadata.deletion_timestamp is not None
         await self._roster.sync(instances, None if is_leaving else held, self._work.azure.client)
+        if self._aim:
+            objects = self._ctx.objects
+            await succession.recognise(
+                self._scope, self._aim, live, instances, self._roster, objects
+            )
         if self._autoscaled and not is_leaving:
             await self._follow_autoscaler(live, instances, writing)
         if at_rest:

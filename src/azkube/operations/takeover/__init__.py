@@ -1,0 +1,1 @@
+"""Carrying on with a cluster that upstream Cluster API and CAPZ have built."""

@@ -1,0 +1,163 @@
+"""`plan` and `apply --adopt` for upstream's objects. With no folder, they are in place."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from azkube.api import labels
+from azkube.api.errors import UserError
+from azkube.api.kinds import from_json
+from azkube.api.paths import dig
+from azkube.check.clusters import is_made_by_controller
+from azkube.check.findings import CheckFailed, has_errors
+from azkube.manifest.load import Manifest
+from azkube.operations.addon_check import AddonCheck
+from azkube.operations.apply import Applied, carry_out
+from azkube.operations.audience import Audience
+from azkube.operations.move.luggage import is_member
+from azkube.operations.plan import ObjectChange, Plan, plan
+from azkube.operations.preflight import concerned, preflight
+from azkube.operations.proposal import Proposal
+from azkube.operations.references import Bodies
+from azkube.operations.session import Session, open_session
+from azkube.operations.takeover import sources
+from azkube.operations.takeover.conversion import ARRIVING, Conversion, convert, store_conversion
+from azkube.operations.target import Target
+from azkube.operations.wishes import Wishes
+from azkube.runtime.objects import key_of
+from azkube.store import directory
+from azkube.store.protocol import Key
+
+
+async def plan_takeover(
+    target: Target, audience: Audience, folder: Path | None, names: Sequence[str], wishes: Wishes
+) -> Plan:
+    async with open_session(target, audience, only_reads=True) as session:
+        proposal = await _propose(session, folder, names, wishes)
+    if not wishes.adopt and proposal.plan.objects:
+        audience.note("this is what `azkube apply --adopt` would do to take over from CAPZ")
+    return proposal.plan
+
+
+async def take_over(
+    target: Target,
+    audience: Audience,
+    folder: Path | None,
+    names: Sequence[str],
+    wishes: Wishes,
+    timeout: float | None,
+) -> Applied:
+    if not wishes.adopt:
+        raise UserError(
+            "these objects are of a cluster that another Cluster API manages",
+            state="nothing was changed",
+            fix="see what would happen with `azkube plan`, pause the Cluster there, and add --adopt",
+        )
+    async with open_session(target, audience) as session:
+        return await carry_out(session, await _propose(session, folder, names, wishes), timeout)
+
+
+async def _propose(
+    session: Session, folder: Path | None, names: Sequence[str], wishes: Wishes
+) -> Proposal:
+    raw = directory.read(folder).objects if folder else session.bodies
+    await session.lock(_chosen(raw, names, in_place=folder is None), "apply")
+    stored = dict(session.bodies)
+    raw = raw if folder else stored
+    due = [key for key in session.clusters if _is_due(key, raw, stored, session.audience, folder)]
+    if not folder:
+        raw = sources.parts_of(due, raw)
+    elif due != sorted(key for key in raw if key.kind == "Cluster"):
+        raw = _without_others(raw, due)
+    conversion = await convert(raw, due, in_place=folder is None)
+    # What another cluster has brought, such as an identity, stays as it is.
+    new = {k: body for k, body in conversion.bodies.items() if not folder or k not in stored}
+    wanted = stored | new | {key: conversion.bodies[key] for key in due}
+
+    await session.connect()
+    manifest = _as_written(conversion, wanted)
+    findings = await preflight(
+        session,
+        manifest,
+        wanted,
+        wanted,
+        wishes.ignored,
+        skip_checks=wishes.skip_checks,
+        command="plan" if session.only_reads else "apply",
+    )
+    if has_errors(findings):
+        raise CheckFailed(findings)
+    session.audience.show_findings(findings)
+    for note in sources.notes_on_others(raw):
+        session.audience.note(note)
+    planned = await plan(wanted, wanted, session.clusters, session.access, session.workloads)
+    planned.findings = findings
+    planned.objects = [
+        ObjectChange("update" if key in stored else "create", key) for key in sorted({*new, *due})
+    ]
+    addons = AddonCheck(session.target, manifest, [], wanted, wanted, wishes.ignored)
+    return Proposal(
+        planned, stored, wanted, [], addons, lambda store: store_conversion(store, conversion)
+    )
+
+
+def _chosen(raw: Bodies, names: Sequence[str], *, in_place: bool) -> list[Key]:
+    clusters = [key for key in raw if key.kind == "Cluster"]
+    if in_place:
+        taken = (key for key in clusters if _mark(raw, key))
+        clusters = [*sources.clusters_in_place(raw), *taken]
+    words = {key: {key.name, f"{key.namespace}/{key.name}"} for key in clusters}
+    unknown = set(names).difference(*words.values())
+    if unknown or not clusters:
+        raise UserError(
+            f"there is no cluster {min(unknown)!r} of CAPZ's here"
+            if unknown
+            else "there is no cluster here that CAPZ has built",
+            cause=f"there are: {', '.join(sorted(k.name for k in clusters))}" if clusters else "",
+            fix="give -f with a manifest or clusterctl's directory, or --kubeconfig for the "
+            "management cluster",
+        )
+    return [key for key in clusters if not names or words[key] & {*names}]
+
+
+def _mark(bodies: Bodies, cluster: Key) -> str:
+    return dig(bodies[cluster], "metadata", "annotations", labels.TAKEN_OVER) or ""
+
+
+def _is_due(key: Key, raw: Bodies, stored: Bodies, audience: Audience, folder: Path | None) -> bool:
+    """Once taken over a cluster moves on, and the directory must not bring its past back."""
+    if key not in stored:
+        return True
+    mark, uid = _mark(stored, key), raw[key]["metadata"].get("uid")
+    if mark == f"{ARRIVING}{uid}" or not (folder or mark):
+        return True
+    if mark == uid or not folder:
+        audience.note(f"cluster {key.name} has been taken over already; its stored objects count")
+        return False
+    is_original = stored[key]["metadata"]["uid"] == uid
+    raise UserError(
+        f"there is a cluster {key.name} here already",
+        state="nothing was changed",
+        fix="leave out -f to take it over in place"
+        if is_original
+        else f"use another home, or first forget that one: `azkube delete {key.name} --orphan`",
+    )
+
+
+def _without_others(raw: Bodies, clusters: Sequence[Key]) -> Bodies:
+    known = {key: body for key, body in raw.items() if sources.is_known(body)}
+    others = {k: b for k, b in raw.items() if any(is_member(b, each) for each in clusters)}
+    return others | sources.parts_of(clusters, known)
+
+
+def _as_written(conversion: Conversion, wanted: Bodies) -> Manifest:
+    """The objects that a person wrote, as they are to be stored. The rules are for those."""
+    keys = set(concerned(Manifest(), wanted, conversion.clusters))
+    documents = [
+        replace(each, object=from_json(wanted[key]))
+        for each in conversion.manifest.documents
+        if (key := key_of(each.object)) in keys
+        and key.kind not in ("Secret", "AzureMachinePoolMachine")
+        and not (key.kind.startswith("Machine") and is_made_by_controller(each.object))
+    ]
+    return Manifest(documents, others=conversion.manifest.others)
