@@ -7,7 +7,7 @@ import pytest
 from tests.support.scenarios import GROUP, SUBSCRIPTION, apply_template, interrupt, of_type
 
 NAME_TAG = "sigs.k8s.io_cluster-api-provider-azure_cluster_demo"
-DELETE = ("delete", "demo", "--by-tags", "--yes")
+DELETE = ("delete", "demo", "--by-tags", "--subscription", SUBSCRIPTION.split("/")[-1], "--yes")
 
 
 def test_it_deletes_one_cluster_of_the_name_and_nothing_of_others(built):
@@ -27,7 +27,7 @@ def test_it_deletes_one_cluster_of_the_name_and_nothing_of_others(built):
     # Killed when the machines are going, so that their disks have to be found without them.
     disks, machines = of_type(built, "disks"), of_type(built, "virtualMachines")
     process = lost.spawn(*DELETE, "-g", "demo")
-    interrupt(built, process, signal.SIGKILL, len(disks) + len(machines) + 2)
+    interrupt(built, process, signal.SIGKILL, len(writes) + len(disks) + len(machines) + 2)
     done = lost(*DELETE, "-g", "demo", "-o", "json").json()
     assert [each["id"] for each in done["kept"]] == [GROUP]
     assert built.resources() == sorted([GROUP, foreign, namesake])

@@ -53,7 +53,9 @@ async def delete_by_tags(
             if found.is_partial:
                 audience.note(f"you may not list the subscription: only {where.group} was searched")
             if (cluster_id := _choose(found, name, where)) is None:
-                audience.note(f"nothing in subscription {account.subscription} has its tags")
+                looked = f"nothing in subscription {account.subscription} has its tags"
+                narrowed = " and fits -g or --cluster-id" if found.by_id else ""
+                audience.note(f"{looked}{narrowed}; --subscription looks in another")
                 return Swept()
             await _require_lost(target, name, cluster_id)
             rebuilt = await rebuild(

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from azkube.api.errors import UserError
 from azkube.cli import options as opt
 from azkube.cli import output
 from azkube.cli.options import Options, options_of
@@ -112,17 +111,34 @@ def _restore(
 ) -> None:
     from azkube.cli.running import perform
     from azkube.operations.move.backups import restore
+    from azkube.operations.move.planning import chosen
     from azkube.store import directory
 
     backup = directory.read(folder)
     if backup.origin is None:
-        raise UserError(
-            f"{folder} was written by clusterctl, not by azkube",
-            fix=f"take its clusters over with `{to.command('apply', '-f', str(folder))}`",
-        )
+        if keep_paused or allow_stale:
+            raise typer.BadParameter("--keep-paused and --allow-stale are for azkube's own backups")
+        _take_over(to, folder, chosen(backup.objects.values(), asked.names, asked.namespace), asked)
+        return
     settings = {"keep_paused": keep_paused, "allow_stale": allow_stale}
     plan = perform(to, restore, folder, backup.objects, backup.origin, cloud, asked, **settings)
     _answer(plan, "is restored to", to, asked.dry_run)
+
+
+def _take_over(to: Options, folder: Path, clusters: list["Key"], asked: "Asked") -> None:
+    """clusterctl wrote the directory, so its clusters are CAPZ's."""
+    from azkube.cli.plans import answer_with_plan
+    from azkube.cli.running import perform, show_applied
+    from azkube.operations.takeover.command import plan_takeover, take_over
+    from azkube.operations.wishes import Wishes
+
+    if not clusters:
+        raise typer.BadParameter(f"{folder} has no cluster in namespace {asked.namespace}")
+    names = [f"{key.namespace}/{key.name}" for key in clusters]
+    if asked.dry_run:
+        answer_with_plan(perform(to, plan_takeover, folder, names, Wishes(adopt=True)), None, to)
+    else:
+        show_applied(perform(to, take_over, folder, names, Wishes(adopt=True), asked.timeout), to)
 
 
 def _lines(plan: "MovePlan") -> list[str]:
