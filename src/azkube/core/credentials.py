@@ -6,14 +6,14 @@ from datetime import datetime
 from azkube.api import labels
 from azkube.api.base import Object, ObjectMeta
 from azkube.api.cluster import Cluster
-from azkube.api.errors import UserError
+from azkube.api.errors import TransientError, UserError
 from azkube.api.kubeadm_cluster import ClusterConfiguration
 from azkube.api.kubernetes import Secret
 from azkube.api.machine import Machine
 from azkube.core import kubeconfig, pki
 from azkube.core.startup import is_adopted
 from azkube.runtime.controller import Context
-from azkube.runtime.objects import Objects, set_owner
+from azkube.runtime.objects import Objects, is_owned_by, set_owner
 
 IN_USE = "azkube.io/in-use"
 """On the Secret of a key pair that a cluster has been given, and so must keep."""
@@ -48,6 +48,7 @@ async def ensure(
     ctx: Context, cluster: Cluster, owner: Object, configuration: ClusterConfiguration
 ) -> None:
     """Make what is missing. A Secret that exists always wins, whoever made it."""
+    _await_collection(cluster, owner, ctx.objects)
     pairs = key_pairs(cluster, ctx.objects)
     missing = [purpose for purpose in purposes(configuration) if purpose not in pairs]
     if missing and _has_booted(cluster, ctx.objects):
@@ -72,6 +73,22 @@ async def ensure(
         )
         if held and IN_USE not in held.metadata.annotations:
             await ctx.objects.edit(held, lambda s: s.metadata.annotations.update({IN_USE: "true"}))
+
+
+def _await_collection(cluster: Cluster, owner: Object, objects: Objects) -> None:
+    """On Kubernetes a deleted cluster's keys outlive it a while, and would go once in use here."""
+    for purpose in (*pki.PURPOSES, "kubeconfig"):
+        secret = objects.peek(Secret, cluster.namespace, labels.secret_name(cluster.name, purpose))
+        refs = secret.metadata.owner_references if secret else []
+        if (
+            secret
+            and refs
+            and is_owned_by(secret, owner)
+            and all(ref.uid != owner.metadata.uid and ref.kind == owner.KIND for ref in refs)
+        ):
+            raise TransientError(
+                f"waiting for Kubernetes to collect {secret.ref}, left by an earlier {owner.ref}"
+            )
 
 
 async def renew_kubeconfig(ctx: Context, cluster: Cluster) -> None:
