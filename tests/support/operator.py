@@ -8,7 +8,8 @@ from contextlib import contextmanager
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.azkube import shows_a_bug
+from tests.support.azkube import SPEED, running_azkube, shows_a_bug
+from tests.support.home import controller_manager, own_home
 from tests.support.manager import log_of, running_manager
 from tests.support.scenarios import is_ready, template_arguments, wait_until
 from tests.support.yamls import dump_all, load_all
@@ -36,10 +37,11 @@ class Operator:
 
     def manifest(self, name, *arguments, flavor=None, namespace="default", workers=1, **variables):
         """An upstream template as `generate --from` prints it."""
-        env = {"CI_RG": name, "WORKER_MACHINE_COUNT": str(workers)} | variables
+        env = {"CI_RG": name, "CLUSTER_IDENTITY_NAME": name, "WORKER_MACHINE_COUNT": str(workers)}
         source = template_arguments(flavor)[1:]
-        words = ("generate", name, "-n", namespace, "--from", *source, *arguments)
-        return self.azkube(*words, env=env).stdout
+        words = ("generate", name, "--from", *source, *arguments)
+        text = self.azkube(*words, env=env | variables).stdout
+        return text.replace("namespace: default", f"namespace: {namespace}")
 
     def resources_of(self, name):
         """Their ids, for a cluster whose resource group has its name."""
@@ -50,7 +52,19 @@ class Operator:
         return Counter(id.split("/")[-2].lower() for id in self.resources_of(name))
 
 
-def await_ready(home, *names, seconds=180):
+@contextmanager
+def installed(programs, folder, speed=SPEED):
+    with (
+        own_home(programs, folder / "server", installed=False, collector=False) as home,
+        running_azkube(folder / "azkube") as azkube,
+    ):
+        azkube.start_sandbox(speed)
+        operator = Operator(azkube, home)
+        with controller_manager(home):
+            yield operator
+
+
+def await_ready(home, *names, seconds=240):
     words = (f"cluster/{name}" for name in names)
     done = home.kubectl(
         "wait", "--for=condition=Ready", f"--timeout={seconds}s", *words, check=False

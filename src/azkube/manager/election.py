@@ -3,7 +3,6 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from azkube.api.errors import TransientError, UserError
@@ -68,8 +67,9 @@ class Election:
             loss.cancel()
             work.cancel()
             await asyncio.wait([work])
-        with suppress(NotLeading, asyncio.CancelledError):
-            work.result()
+        # Once the Lease is lost, a failure is only that of a write that was stopped.
+        if not work.cancelled() and (failure := work.exception()) and not self._lost.is_set():
+            raise failure
 
     async def _win(self) -> None:
         while True:

@@ -22,7 +22,7 @@ from azkube.core.startup import is_adopted
 from azkube.operations.references import parts_of_classes, parts_of_clusters
 from azkube.runtime.controller import AnyController, Context, Controller, Done, Outcome
 from azkube.runtime.objects import Objects, key_of, set_owner
-from azkube.store.protocol import Key
+from azkube.store.protocol import Json, Key
 
 DEFAULT_ADDONS = "azkube.io/default-addons"
 """On a Cluster: "false" declines them."""
@@ -133,14 +133,16 @@ async def _bequeath(cluster: Cluster, objects: Objects) -> None:
     parts = parts_of_clusters(bodies)
     own = parts.pop(key_of(cluster), set())
     own -= set[Key]().union(*parts.values(), *parts_of_classes(bodies).values())
-    for key in sorted(own):
-        obj = objects.get(model_for(key.kind), key.namespace, key.name)
-        if obj is None or obj.metadata.owner_references or key.namespace != cluster.namespace:
-            continue
-        marks = obj.metadata.labels
-        is_default = (
-            labels.DEFAULT_ADDON in marks and marks.get(labels.CLUSTER_NAME) == cluster.name
-        )
-        if is_default or key.kind.endswith("Template"):
+    for key in sorted(key for key in own if _goes_with(cluster, bodies[key])):
+        if obj := objects.get(model_for(key.kind), key.namespace, key.name):
             set_owner(obj, cluster)
             await objects.save(obj)
+
+
+def _goes_with(cluster: Cluster, body: Json) -> bool:
+    metadata = body["metadata"]
+    if metadata.get("ownerReferences") or metadata["namespace"] != cluster.namespace:
+        return False
+    marks = metadata.get("labels", {})
+    is_default = labels.DEFAULT_ADDON in marks and marks.get(labels.CLUSTER_NAME) == cluster.name
+    return is_default or bool(body["kind"].endswith("Template"))

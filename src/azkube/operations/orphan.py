@@ -19,8 +19,9 @@ from azkube.operations.references import Bodies, parts_of_clusters
 from azkube.operations.session import Session, open_session
 from azkube.operations.state import NoSuchCluster, annotated, find_cluster, is_deleting
 from azkube.operations.target import Target
+from azkube.provider.aso.holding import release_secrets
 from azkube.runtime.cache import cluster_key
-from azkube.runtime.objects import key_of
+from azkube.runtime.objects import Objects, key_of
 from azkube.store.locks import MANAGER
 from azkube.store.protocol import Json, Key, Store
 
@@ -108,6 +109,8 @@ async def forget(store: Store, clusters: Collection[Key]) -> set[Key]:
             while await amend(store, key, partial(with_metadata, finalizers=[])):
                 if await store.delete(key) is None:
                     break
+    for namespace in {key.namespace for key in going if key.kind == "AzureASOManagedCluster"}:
+        await release_secrets(await Objects.open(store), namespace)
     return going
 
 

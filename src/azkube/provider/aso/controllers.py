@@ -24,14 +24,15 @@ from azkube.provider.aks.advice import advised, require_running
 from azkube.provider.aks.kubeconfigs import keep_kubeconfigs
 from azkube.provider.aks.pool import provider_ids
 from azkube.provider.aks.turns import turn
-from azkube.provider.aso.credentials import remember_place
+from azkube.provider.aso.credentials import remember_place, secret_name
 from azkube.provider.aso.desired import as_written, going_with, plane_resources
 from azkube.provider.aso.detached import deletable, dropped, let_go, record_detached, staying
 from azkube.provider.aso.embedded import Holder, dig, embedded
 from azkube.provider.aso.exports import keep_exports
+from azkube.provider.aso.holding import hold_secret, release_secrets
 from azkube.provider.aso.pool_steps import EmbeddedPool
 from azkube.provider.aso.pools import PoolWork
-from azkube.provider.aso.scope import AsoScope, connect
+from azkube.provider.aso.scope import AsoScope, Parts, connect
 from azkube.provider.cluster import disown
 from azkube.provider.lookup import orphaned
 from azkube.provider.work import Recent, Work, stored_ledger
@@ -46,11 +47,13 @@ class Holders:
     access: AzureAccess
     workloads: Workloads
     recent: Recent = field(default_factory=Recent)
+    finished: set[str | None] = field(default_factory=set)
 
     async def infrastructure(self, obj: AzureASOManagedCluster, ctx: Context) -> Outcome:
         if isinstance(cluster := _cluster_of(obj, ctx), Waiting):
             return cluster
         scope, azure = connect(cluster, ctx.objects, self.access)
+        await hold_secret(ctx.objects, obj.namespace, secret_name(scope.parts.holders))
         with scope.explained(obj):
             await self._converge(obj, ctx, scope, azure, as_written(scope, obj))
         if plane := scope.parts.plane:
@@ -110,6 +113,17 @@ class Holders:
         obj.metadata.annotations[pools.ACTED_ON] = wish
         obj.status.ready = obj.status.initialization.provisioned = True
         return Done()
+
+    async def finalize_last(self, obj: AzureASOManagedCluster, ctx: Context) -> Outcome:
+        """kubectl deletes all at once, but the others need this holder's groups and Secret."""
+        cluster = ctx.objects.cluster_of(obj)
+        if cluster and (plane := Parts.of(cluster, ctx.objects).plane):
+            return Waiting("Deleting", f"waiting for {plane.ref} to go")
+        outcome = await self.finalize(obj, ctx)
+        if isinstance(outcome, Done):
+            self.finished.add(obj.metadata.uid)
+            await release_secrets(ctx.objects, obj.namespace, self.finished)
+        return outcome
 
     async def finalize(self, obj: Holder, ctx: Context) -> Outcome:
         self.recent.forget(obj)
@@ -235,7 +249,9 @@ async def _follow_autoscaler(group: MachinePool, live: dict[str, object], ctx: C
 def controllers(access: AzureAccess, workloads: Workloads) -> list[AnyController]:
     own = Holders(access, workloads)
     return [
-        Controller(AzureASOManagedCluster, own.infrastructure, own.finalize, _finalizer("cluster")),
+        Controller(
+            AzureASOManagedCluster, own.infrastructure, own.finalize_last, _finalizer("cluster")
+        ),
         Controller(
             AzureASOManagedControlPlane, own.plane, own.finalize, _finalizer("controlplane")
         ),
