@@ -14,6 +14,7 @@ from azkube.arm.identities import ClientSecret, personal_identity
 from azkube.arm.settings import Settings
 from azkube.cli.options import Options, duration
 from azkube.cli.places import home, home_of, state_file
+from azkube.cli.resetting import note_home
 from azkube.cli.sandboxing import running_sandbox, runs_real_kubernetes, sandbox, workload_proxy
 from azkube.manifest.variables import variables_from
 from azkube.operations.account import Account, find_account
@@ -119,7 +120,9 @@ class _Sandbox(_Base):
 
     @cached_property
     def _info(self) -> Info:
-        return running_sandbox()
+        info = running_sandbox()
+        note_home(self._options)
+        return info
 
     def account(self, subscription: str | None) -> Account:
         return Account(subscription or SUBSCRIPTION, TENANT, "", PUBLIC.name, "")

@@ -60,6 +60,18 @@ def merged(wanted: Json, stored: Json | None, *, keep_replicas: bool = False) ->
     return _tidy(result)
 
 
+def as_applied_too(stored: Json, sent: Json) -> Json:
+    """With the fields that another tool's manifest set counted as ours, to drop if ours does."""
+
+    def union(ours: Json, theirs: Json) -> Json:
+        return {key: union(ours.get(key, {}), theirs.get(key, {})) for key in ours | theirs}
+
+    notes = stored["metadata"].get("annotations", {})
+    fields = union(json.loads(notes.get(APPLIED_FIELDS, "{}")), _names(_settable(sent)))
+    notes = notes | {APPLIED_FIELDS: json.dumps(fields)}
+    return stored | {"metadata": stored["metadata"] | {"annotations": notes}}
+
+
 def applied_spec(stored: Json) -> Json:
     """The part of its spec that was last laid over it, without what controllers have added."""
 

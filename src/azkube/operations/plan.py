@@ -9,6 +9,7 @@ from azkube.api.kinds import from_json
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Action, Change, FieldChange, Kept
 from azkube.check.findings import Finding
+from azkube.core.merge import APPLIED_FIELDS
 from azkube.core.plane.versions import refused_upgrade
 from azkube.core.projection import project
 from azkube.operations.addon_changes import AddonChange, addon_changes
@@ -122,7 +123,9 @@ def _object_changes(
         elif body != stored[key]:
             found = differences(from_json(stored[key]).to_json(), from_json(body).to_json())
             fields = tuple(each for each in found if not each.path.startswith(_RECORD))
-            yield ObjectChange("update", key, fields)
+            # To note which fields a manifest sets in what kubectl stored is no change either.
+            if fields or APPLIED_FIELDS in stored[key]["metadata"].get("annotations", {}):
+                yield ObjectChange("update", key, fields)
     yield from (ObjectChange("delete", key) for key in stored if key not in wanted or key in pruned)
 
 

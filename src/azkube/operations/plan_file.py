@@ -40,6 +40,8 @@ def refuse_to_overwrite(path: Path) -> None:
 
 def write(path: Path, target: Target, content: Json) -> None:
     header = {"kind": _KIND, "format": FORMAT, "azkube": __version__, "target": target.name}
+    if target.home.identity:
+        header["home"] = target.home.identity
     _make_key(_key_file(target))
     nonce = os.urandom(_NONCE_BYTES)
     sealed = _cipher(target).encrypt(nonce, json.dumps(content).encode(), _bytes(header))
@@ -62,6 +64,11 @@ def read(path: Path, target: Target) -> Json:
     if header.get("target") != target.name:
         cause = f"it is a plan for {header.get('target')}, and this command aims at {target.name}"
         raise refusal(cause, "give --sandbox to both `plan` and `apply`, or to neither")
+    if header.get("home") != target.home.identity:
+        homes = (header.get("home"), target.home.identity)
+        made, used = (f"Kubernetes at {each}" if each else "a local file" for each in homes)
+        cause = f"it is a plan for the state in {made}, and this command uses {used}"
+        raise refusal(cause, "give the same --kubeconfig and --context to `plan` and `apply`")
     where = f"apply it with the AZKUBE_HOME that it was made with, or {PLAN_AGAIN}"
     if not _key_file(target).exists():
         raise refusal(f"its key, {_key_file(target)}, is not there", where)

@@ -95,11 +95,13 @@ def _refuse(path: Path, what: str, causes: Iterable[str]) -> None:
 def _fingerprints(session: Session, manifest: Manifest) -> dict[str, str]:
     """Of the stored objects that the plan rests on, without what a run with no news rewrites."""
     bodies, parts = session.bodies, parts_of_clusters(session.bodies)
-    keys = written_keys(manifest).union(*(parts.get(key, ()) for key in session.clusters))
+    written = written_keys(manifest)
+    keys = written.union(*(parts.get(key, ()) for key in session.clusters))
     found = {}
     for key in sorted(keys & bodies.keys()):
         body = annotated(annotated(bodies[key], LEDGER, None), MODEL_DATA_HASH, None)
-        if key.kind == "Machine" or dig(body, "metadata", "annotations", APPLIED_FIELDS):
+        is_applied = dig(body, "metadata", "annotations", APPLIED_FIELDS) or key in written
+        if key.kind == "Machine" or is_applied:
             metadata = [body["metadata"].get(each) for each in ("uid", "labels", "annotations")]
             content = [body.get(each) for each in ("spec", "data", "binaryData")]
             text = json.dumps([metadata, content, is_deleting(body)], sort_keys=True)

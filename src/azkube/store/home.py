@@ -8,7 +8,7 @@ from typing import Protocol
 from azkube.store import locks
 from azkube.store.database import read_all
 from azkube.store.locks import Holder
-from azkube.store.protocol import Json, Store
+from azkube.store.protocol import Json, Key, Store
 
 
 class Lock(Protocol):
@@ -54,6 +54,9 @@ class Home(Protocol):
     async def snapshot(self) -> tuple[Json, ...]:
         """Every object. Makes nothing, and needs nothing installed."""
 
+    async def sent_by_kubectl(self, keys: Collection[Key]) -> dict[Key, Json]:
+        """The manifests that `kubectl apply` has recorded on any of these objects."""
+
     def open(self) -> AbstractAsyncContextManager[Store]:
         """For writing. What follows is for use while it is open."""
 
@@ -93,6 +96,9 @@ class SqliteHome:
 
     async def snapshot(self) -> tuple[Json, ...]:
         return self.read()
+
+    async def sent_by_kubectl(self, keys: Collection[Key]) -> dict[Key, Json]:
+        return {}
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Store]:

@@ -1,7 +1,6 @@
 """`azkube sandbox`: run and question the Azure simulator."""
 
 import shlex
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -127,11 +126,8 @@ def retire(
 @app.command()
 def reset(ctx: typer.Context) -> None:
     """Forget everything in the sandbox, its clusters included."""
-    from azkube.cli.places import state_file
-    from azkube.cli.sandboxing import sandbox
-    from azkube.operations.forget import forgetting
+    from azkube.cli.resetting import reset_sandbox
 
     options = options_of(ctx)
-    with forgetting(state_file(replace(options, sandbox=True))), sandbox() as simulator:
-        simulator.reset()
+    reset_sandbox(options)
     output.answer(options.format, {"reset": True}, "The sandbox is empty.")

@@ -1,12 +1,14 @@
 """A Kubernetes API server as the home of clusters' objects."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 
 from azkube.api.errors import UserError
+from azkube.api.kinds import KINDS
 from azkube.kube.kubeconfig import Profile, pod_profile, read_profile
 from azkube.store.home import Lock
 from azkube.store.kubernetes.api import KubeApi
@@ -16,9 +18,10 @@ from azkube.store.kubernetes.locks import LeaseLock, Leases
 from azkube.store.kubernetes.mark import MARK, SYSTEM_NAMESPACE, not_installed, require_fit
 from azkube.store.kubernetes.store import KubernetesStore
 from azkube.store.locks import MANAGER
-from azkube.store.protocol import Json, Store
+from azkube.store.protocol import Json, Key, Store
 
 _CLUSTER_API = "cluster.x-k8s.io"
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _WATCH_FILTER = "cluster.x-k8s.io/watch-filter"
 
 
@@ -107,6 +110,18 @@ class KubernetesHome:
                 raise not_installed(self.name, self.system_namespace)
             async with KubernetesStore(api, namespace=await self._sight(), kinds=kinds) as store:
                 return (await store.snapshot())[0]
+
+    async def sent_by_kubectl(self, keys: Collection[Key]) -> dict[Key, Json]:
+        kinds = {kind.name: (kind.api_version(), kind.plural) for kind in KINDS}
+        async with self.connected() as api:
+            found = await asyncio.gather(
+                *(api.get(*kinds[key.kind], key.name, key.namespace) for key in keys)
+            )
+        sent = {}
+        for key, body in zip(keys, found, strict=True):
+            with suppress(KeyError, TypeError, ValueError):
+                sent[key] = json.loads((body or {})["metadata"]["annotations"][_LAST_APPLIED])
+        return sent
 
     async def _serves_clusters(self) -> bool:
         versions = (f"{_CLUSTER_API}/{version}" for version in ("v1beta2", "v1beta1"))
