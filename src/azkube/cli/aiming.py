@@ -41,6 +41,7 @@ def require_own_credential(options: Options, choices: "Choices") -> None:
         try:
             personal_identity(os.environ)
         except NoCredential as error:
+            home_of(options).require_same_cloud()
             # A mistake in the command comes first.
             choices.completed_by(os.environ).checked()
             find_account(os.environ, choices.subscription)

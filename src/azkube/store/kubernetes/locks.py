@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 from azkube.api.errors import UserError
-from azkube.store.kubernetes.api import KubeApi
+from azkube.store.kubernetes.api import Conflict, KubeApi, Refused
 from azkube.store.kubernetes.lease import LEASE_LABEL, LEASES, Lease
 from azkube.store.kubernetes.liveness import Witness, holder_of, is_fresh
 from azkube.store.locks import MANAGER, ClusterBusy, Holder
@@ -135,12 +135,26 @@ class LeaseLock:
     async def _take(self, lease: Lease) -> None:
         """Wait until its holder either renews it, or has not for the Lease's whole time."""
         first = None
-        while not await lease.try_acquire():
+        while not await self._try(lease):
             if lease.seen:
                 first = first or lease.seen["metadata"]["resourceVersion"]
                 if lease.seen["metadata"]["resourceVersion"] != first:
                     raise ClusterBusy(self._cluster, lease.holder)
             await asyncio.sleep(_BETWEEN_TRIES)
+
+    async def _try(self, lease: Lease) -> bool:
+        try:
+            return await lease.try_acquire()
+        except Refused as refusal:
+            if refusal.reason != "NoSuchNamespace":
+                raise
+            space = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self._namespace}}
+            try:
+                with suppress(Conflict):
+                    await (await self._leases.keeper()).api.create("v1", "namespaces", space)
+            except Refused:
+                raise refusal from None
+            return False
 
     def _stop(self, why: str) -> None:
         if self._task:
