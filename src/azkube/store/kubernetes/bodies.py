@@ -97,7 +97,7 @@ def _status(body: Json) -> Json:
 
 
 def _difference(old: Json, new: Json) -> Json:
-    patch = {}
+    patch: Json = {}
     for key in {**old, **new}:
         before, after = old.get(key), new.get(key)
         if isinstance(before, dict) and isinstance(after, dict):
