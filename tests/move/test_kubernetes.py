@@ -35,7 +35,9 @@ def test_there_and_back_with_no_write_to_azure(built_elsewhere, kube_home):
     assert "sandbox" in azkube.run(*out, "--yes", status=1).stderr
     planned = azkube(*out, "--dry-run", "-o", "json").json()["clusters"][0]["objects"]
     assert len(planned) == len(read_all(state))
-    assert "add --yes" in azkube(*out, status=2).stderr
+    asked = azkube(*out, status=2).stderr
+    assert "add --yes" in asked
+    assert "a manager can sign in for cluster demo only if" in asked
 
     with running_manager(azkube):
         kill_at("leaving", out)

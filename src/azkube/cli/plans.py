@@ -56,7 +56,9 @@ def _print(lines: Iterable[_Line], *, err: bool) -> None:
 
 def _lines(plan: Plan) -> Iterator[_Line]:
     sections = {"Stored objects:": list(_objects(plan))}
-    for group, changes in groupby(sorted(plan.changes, key=_group), _group):
+    spelt = {_group(each).lower(): _group(each) for each in plan.changes}  # Azure varies the case.
+    ordered = sorted(plan.changes, key=lambda each: _group(each).lower())
+    for group, changes in groupby(ordered, lambda each: spelt[_group(each).lower()]):
         sections[f"In Azure, {group}:"] = [line for each in changes for line in _resource(each)]
     sections |= {
         "Machines:": list(_machines(plan.machines)),

@@ -120,7 +120,7 @@ def _restore(
             raise typer.BadParameter("--keep-paused and --allow-stale are for azkube's own backups")
         _take_over(to, folder, chosen(backup.objects.values(), asked.names, asked.namespace), asked)
         return
-    settings = {"keep_paused": keep_paused, "allow_stale": allow_stale}
+    settings: dict[str, Any] = {"keep_paused": keep_paused, "allow_stale": allow_stale}
     plan = perform(to, restore, folder, backup.objects, backup.origin, cloud, asked, **settings)
     _answer(plan, "is restored to", to, asked.dry_run)
 

@@ -29,6 +29,7 @@ from azkube.operations.move.planning import (
     plan_copies,
     require_room,
     require_whole,
+    sign_in_warnings,
 )
 from azkube.operations.move.stopping import pause, until_stopped
 from azkube.operations.references import Bodies
@@ -86,6 +87,11 @@ async def look_into(home: Home) -> dict[Key, Json]:
 
 async def move_clusters(target: Target, audience: Audience, to: Home, asked: Asked) -> MovePlan:
     plan = _plan(target.home, to, await look_into(target.home), await look_into(to), asked)
+    if plan.clusters and await target.home.is_provider_only() != await to.is_provider_only():
+        plan.warnings.append(
+            "upstream Cluster API runs the machines at one end and azkube at the other: "
+            "the one that takes over may replace them"
+        )
     if asked.is_agreed(plan, audience, "Move"):
         for each in plan.clusters:
             key = each.cluster
@@ -140,6 +146,8 @@ def _plan(source: Home, to: Home, here: Bodies, there: Bodies, asked: Asked) -> 
     for key in fresh:
         to.require_sight(key.namespace)
     plan_copies(plan, fresh, here, there, Luggage(here).only_of(*fresh, sees_all=_sees_all(source)))
+    if source.identity is None and to.identity is not None:
+        plan.warnings += sign_in_warnings(plan, here, there)
     return plan
 
 

@@ -64,7 +64,7 @@ class Luggage:
                 continue
             found.add(key)
             todo += (named for _, named in references(self._bodies[key]) if named.kind != "Cluster")
-            todo += _credentials(self._bodies[key])
+            todo += aso_credentials(self._bodies[key])
             todo += (each for each in self._dependents[key] if self._may_go(each, cluster))
         return found
 
@@ -95,7 +95,7 @@ def owners_first(bodies: Bodies) -> list[Key]:
         return order
 
 
-def _credentials(body: Json) -> Iterator[Key]:
+def aso_credentials(body: Json) -> Iterator[Key]:
     """The Secrets that Azure Service Operator's resources sign in with, or may."""
     if body["kind"].startswith("AzureASO"):
         spec = dig(body, "spec", "template", "spec") or body.get("spec") or {}

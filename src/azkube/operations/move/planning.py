@@ -5,14 +5,16 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 
 from azkube.api.errors import UserError
+from azkube.api.paths import dig
 from azkube.operations.move.copying import says_the_same
-from azkube.operations.move.luggage import Luggage, is_member, owners
+from azkube.operations.move.luggage import Luggage, aso_credentials, is_member, owners
 from azkube.operations.move.marks import Phase, cluster_id, mark_of, was_paused
 from azkube.operations.references import Bodies, parts_of_clusters, references
 from azkube.operations.state import find_cluster
 from azkube.store.protocol import Json, Key
 
 UNCHANGED = "nothing was moved"
+_AMBIENT = ("WorkloadIdentity", "UserAssignedMSI", "UserAssignedIdentityCredential")
 _ADDONS = ("HelmChartProxy", "ClusterResourceSet")
 
 
@@ -122,6 +124,26 @@ def require_room(cluster: Key, objects: Bodies, there: Bodies, destination: str)
             fix="make them the same at both ends, or give the cluster's own another name",
             reason="ObjectDiffers",
         )
+
+
+def sign_in_warnings(plan: MovePlan, source: Bodies, there: Bodies) -> list[str]:
+    """For a move to Kubernetes, where nobody's own credential stands in as it did on a laptop."""
+    found = []
+    for each in plan.clusters:
+        needs, bodies = set(), [source[key] for key in (*each.moved, *each.copied)]
+        used = {named for body in bodies for _, named in references(body)}
+        for body in bodies:
+            type = dig(body, "spec", "type") if Key.of(body) in used else None
+            if body["kind"] == "AzureClusterIdentity" and type in _AMBIENT:
+                needs.add(f"can use {Key.of(body)}, which is of type {type}")
+        secrets = {key for body in bodies for key in aso_credentials(body)}
+        if secrets and secrets.isdisjoint(source.keys() | there.keys()):
+            needs.add(f"has {max(secrets)} in namespace {each.cluster.namespace}")
+        found += [
+            f"a manager can sign in for cluster {each.cluster.name} only if it {need}"
+            for need in sorted(needs)
+        ]
+    return found
 
 
 def _warn_of_absent(
