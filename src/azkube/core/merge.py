@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from azkube.api.kinds import from_json
-from azkube.api.labels import ADOPT, CLUSTER_ID, DELETE_VOLUMES, LEDGER
+from azkube.api.labels import ADOPT, CLUSTER_ID, CREATED, DELETE_VOLUMES, LEDGER, MOVE
 from azkube.api.pools import MODEL_DATA_HASH, SCALE_SET_RECORD, is_autoscaled
 from azkube.store.protocol import Json
 
@@ -22,7 +22,7 @@ APPLIED_BESIDE = "azkube.io/applied-beside"
 # A manifest dumped from a store carries these, but only the store's own copy is to be trusted.
 _RECORDS = frozenset(
     {APPLIED_FIELDS, APPLIED_BESIDE, LEAVES_WITH, ADOPT, CLUSTER_ID, DELETE_VOLUMES, LEDGER}
-    | {MODEL_DATA_HASH, SCALE_SET_RECORD}
+    | {MODEL_DATA_HASH, SCALE_SET_RECORD, MOVE, CREATED}
 )
 # Once known these stay, even if the manifest drops them or leaves them blank.
 _LASTING = ("controlPlaneEndpoint", "providerID", "replicas")
