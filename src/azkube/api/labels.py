@@ -54,6 +54,8 @@ DELETE_VOLUMES = "azkube.io/delete-volumes"
 LEDGER = "azkube.io/ledger"
 MOVE = "azkube.io/move"
 """On a Cluster: how far its move has got. It pauses the cluster, whatever its spec says."""
+TOPOLOGY_NAMES = "azkube.io/topology-names"
+"""On such a Cluster: the names that upstream drew at random, as JSON by role and group."""
 CREATED = "azkube.io/created"
 """On an object that was moved: when it was first made, which a store shows as its age."""
 

@@ -1,5 +1,6 @@
 """Add-ons: a HelmReleaseProxy for each HelmChartProxy that selects a cluster, and its install."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -42,7 +43,8 @@ async def select(cluster: Cluster, ctx: Context) -> UserError | None:
     scope, faults = (cluster.namespace, cluster.name), []
     held = {each.name: each for each in ctx.objects.list(HelmReleaseProxy, *scope)}
     for chart in charts_for(cluster, ctx.objects):
-        stored = held.pop(_release_proxy_name(chart, cluster), None)
+        stored = release_for(chart, cluster, held.values())
+        held.pop(stored.name if stored else "", None)
         if labels.PAUSED in chart.metadata.annotations:
             continue
         try:
@@ -50,7 +52,7 @@ async def select(cluster: Cluster, ctx: Context) -> UserError | None:
         except UserError as error:
             faults.append(error)
             continue
-        wanted = _release_proxy(chart, cluster, values)
+        wanted = release_proxy(chart, cluster, values, stored)
         if stored is None:
             await ctx.objects.create(wanted)
         elif wanted.spec != stored.spec:
@@ -70,7 +72,22 @@ def _release_proxy_name(chart: HelmChartProxy, cluster: Cluster) -> str:
     return naming.suffixed(chart.name, naming.suffix(chart.name, cluster.name))
 
 
-def _release_proxy(chart: HelmChartProxy, cluster: Cluster, values: str) -> HelmReleaseProxy:
+def release_for(
+    chart: HelmChartProxy, cluster: Cluster, held: Iterable[HelmReleaseProxy]
+) -> HelmReleaseProxy | None:
+    """Ours, or else the one that upstream made under a name of its own."""
+    name, mark = _release_proxy_name(chart, cluster), name_as_value(chart.name)
+    found = (
+        each
+        for each in held
+        if each.name == name or each.metadata.labels.get(labels.HELM_CHART_PROXY_NAME) == mark
+    )
+    return min(found, key=lambda each: each.name != name, default=None)
+
+
+def release_proxy(
+    chart: HelmChartProxy, cluster: Cluster, values: str, stored: HelmReleaseProxy | None
+) -> HelmReleaseProxy:
     own = {
         labels.CLUSTER_NAME: cluster.name,
         labels.HELM_CHART_PROXY_NAME: name_as_value(chart.name),
@@ -78,11 +95,13 @@ def _release_proxy(chart: HelmChartProxy, cluster: Cluster, values: str) -> Helm
     if default := chart.metadata.labels.get(labels.DEFAULT_ADDON):
         own[labels.DEFAULT_ADDON] = default
     shared = {field: getattr(chart.spec, field) for field in ChartSpec.model_fields}
-    name = _release_proxy_name(chart, cluster)
+    name, release_name = _release_proxy_name(chart, cluster), release_of(chart).name
+    if stored and stored.name != name and not chart.spec.release_name:
+        release_name = stored.spec.release_name or release_name  # Upstream has made one up.
     release = HelmReleaseProxy(
         metadata=ObjectMeta(name=name, namespace=cluster.namespace, labels=own),
         spec=HelmReleaseProxySpec(
-            **{**shared, "release_name": release_of(chart).name},
+            **{**shared, "release_name": release_name},
             values=values,
             cluster_ref=ObjectReference(
                 api_version=cluster.api_version(),

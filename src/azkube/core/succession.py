@@ -1,16 +1,21 @@
 """Machines that upstream's controllers made: each is up to date if it is so by upstream's rules."""
 
+from contextlib import suppress
 from typing import Any
+
+import yaml
 
 from azkube.api import labels
 from azkube.api.base import Json, Object
 from azkube.api.cluster import Cluster
 from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.errors import UserError
+from azkube.api.helm import HelmReleaseProxy, HelmReleaseProxySpec
 from azkube.api.machine import Machine
 from azkube.api.machine_deployment import MachineSet
-from azkube.core import contract, fleet, naming
+from azkube.core import addons, contract, fleet, naming
 from azkube.core.blueprint import REVISION, Blueprint, for_control_plane, for_machine_set
+from azkube.core.chart_values import values_for
 from azkube.runtime.objects import Objects
 
 _NO_REASON_TO_ROLL = {
@@ -37,6 +42,35 @@ async def recognise(cluster: Cluster, objects: Objects) -> None:
         for machine in fleet.machines_of(plane, cluster.name, objects):
             if _matches(machine, blueprint, objects):
                 await _stamp(machine, blueprint.revision, objects)
+
+
+async def recognise_releases(cluster: Cluster, objects: Objects) -> list[str]:
+    """Leave what upstream has deployed, since an unpinned chart would move on. Names the rest."""
+    held, notes = objects.list(HelmReleaseProxy, cluster.namespace, cluster.name), []
+    for chart in addons.charts_for(cluster, objects):
+        found = addons.release_for(chart, cluster, held)
+        proxy = found and objects.get(HelmReleaseProxy, found.namespace, found.name)
+        if proxy and addons.INSTALLED in proxy.metadata.annotations:
+            continue
+        values = values_for(chart, cluster.to_json(), objects.body)
+        spec = addons.release_proxy(chart, cluster, values, proxy).spec
+        if proxy and proxy.status.status == "deployed" and _gist(proxy.spec) == _gist(spec):
+            proxy.spec = spec
+            proxy.metadata.annotations[addons.INSTALLED] = naming.digest(spec.to_json())[:16]
+            await objects.save(proxy)
+        else:
+            notes.append(
+                f"{chart.ref} will be installed or upgraded in cluster {cluster.name}: "
+                "no HelmReleaseProxy shows it deployed as it is now written"
+            )
+    return notes
+
+
+def _gist(spec: HelmReleaseProxySpec) -> list[object]:
+    values: object = spec.values
+    with suppress(yaml.YAMLError):
+        values = yaml.safe_load(spec.values or "")
+    return [spec.chart_name, spec.repo_url, spec.version or "", spec.release_name, values]
 
 
 async def _stamp(obj: Object, revision: str, objects: Objects) -> None:

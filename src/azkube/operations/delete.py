@@ -26,6 +26,7 @@ from azkube.operations.plan import plan as plan_changes
 from azkube.operations.references import Bodies, parts_of_classes, parts_of_clusters, references
 from azkube.operations.session import Session, open_session
 from azkube.operations.state import NoSuchCluster, annotated, find_cluster, is_paused
+from azkube.operations.takeover.sources import require_taken_over
 from azkube.operations.target import Target
 from azkube.operations.unblocking import eased_machines
 from azkube.provider.preview import preview_delete
@@ -92,6 +93,7 @@ async def _delete(
     await session.lock((c for c, members in parts.items() if members & set(asked)), "delete")
     asked = [key for key in asked if key in session.bodies]
     clusters = [key for key in asked if key.kind == "Cluster"]
+    require_taken_over(session.clusters, session.bodies)
     _refuse_if_paused(session.clusters, session.bodies)
     first, later = _in_order(session, asked)
     plan = Plan([ObjectChange("delete", key) for key in [*first, *later]])

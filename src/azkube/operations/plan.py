@@ -20,6 +20,7 @@ from azkube.operations.old_secrets import OldSecret, old_secrets
 from azkube.operations.references import Bodies
 from azkube.operations.repairs import foresee
 from azkube.operations.state import is_paused
+from azkube.operations.takeover.sources import require_taken_over
 from azkube.provider.access import AzureAccess
 from azkube.provider.preview import control_plane_zones, preview
 from azkube.runtime.objects import Objects, key_of
@@ -97,6 +98,7 @@ async def plan(
 
     Raises the faults of all clusters at once.
     """
+    require_taken_over(clusters, stored)
     result, errors = Plan(list(_object_changes(stored, wanted, pruned))), []
     async with Objects.scratch(map(from_json, wanted.values())) as scratch:
         for key in clusters:

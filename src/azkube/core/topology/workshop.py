@@ -1,5 +1,6 @@
 """What making any part of a topology takes: templates, names, labels and health checks."""
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -42,6 +43,9 @@ class Workshop:
 
     def name(self, role: str, group: str = "") -> str:
         """Upstream's default, with an ending that a plan can know."""
+        drawn = json.loads(self.cluster.metadata.annotations.get(labels.TOPOLOGY_NAMES, "{}"))
+        if known := drawn.get(f"{role}:{group}"):
+            return str(known)
         prefix = f"{self.cluster.name}-{group}" if group else self.cluster.name
         return naming.suffixed(prefix, self._ending(role, group))
 

@@ -10,10 +10,12 @@ from azkube.api.kinds import from_json
 from azkube.api.paths import dig
 from azkube.check.clusters import is_made_by_controller
 from azkube.check.findings import CheckFailed, has_errors
+from azkube.core.topology.refusals import is_implied
 from azkube.manifest.load import Manifest
 from azkube.operations.addon_check import AddonCheck
 from azkube.operations.apply import Applied, carry_out
 from azkube.operations.audience import Audience
+from azkube.operations.move.copying import says_the_same
 from azkube.operations.move.luggage import is_member
 from azkube.operations.plan import ObjectChange, Plan, plan
 from azkube.operations.preflight import concerned, preflight
@@ -23,9 +25,9 @@ from azkube.operations.session import Session, open_session
 from azkube.operations.takeover import sources
 from azkube.operations.takeover.conversion import ARRIVING, Conversion, convert, store_conversion
 from azkube.operations.target import Target
+from azkube.operations.topologies import require_expansions, stage_topologies, surplus
 from azkube.operations.wishes import Wishes
 from azkube.runtime.objects import key_of
-from azkube.store import directory
 from azkube.store.protocol import Key
 
 
@@ -51,16 +53,22 @@ async def take_over(
         raise UserError(
             "these objects are of a cluster that another Cluster API manages",
             state="nothing was changed",
-            fix="see what would happen with `azkube plan`, pause the Cluster there, and add --adopt",
+            fix="look at `azkube plan` of them, pause the Cluster there, and add --adopt",
         )
     async with open_session(target, audience) as session:
+        if await target.home.is_provider_only():
+            raise UserError(
+                "upstream Cluster API keeps the machines here, and azkube is only its provider",
+                state="nothing was changed",
+                fix=f"to replace CAPZ alone, annotate the Cluster with {labels.ADOPT}=true",
+            )
         return await carry_out(session, await _propose(session, folder, names, wishes), timeout)
 
 
 async def _propose(
     session: Session, folder: Path | None, names: Sequence[str], wishes: Wishes
 ) -> Proposal:
-    raw = directory.read(folder).objects if folder else session.bodies
+    raw: Bodies = sources.read(folder) if folder else session.bodies
     await session.lock(_chosen(raw, names, in_place=folder is None), "apply")
     stored = dict(session.bodies)
     raw = raw if folder else stored
@@ -70,16 +78,19 @@ async def _propose(
     elif due != sorted(key for key in raw if key.kind == "Cluster"):
         raw = _without_others(raw, due)
     conversion = await convert(raw, due, in_place=folder is None)
+    _refuse_clashes(conversion, stored)
     # What another cluster has brought, such as an identity, stays as it is.
     new = {k: body for k, body in conversion.bodies.items() if not folder or k not in stored}
-    wanted = stored | new | {key: conversion.bodies[key] for key in due}
+    taken = stored | new | {key: conversion.bodies[key] for key in due}
+    wanted = dict(taken)
+    stage_topologies(due, wanted)  # As the Cluster's controller will.
 
     await session.connect()
-    manifest = _as_written(conversion, wanted)
+    manifest = _as_written(conversion, taken)
     findings = await preflight(
         session,
         manifest,
-        wanted,
+        taken,
         wanted,
         wishes.ignored,
         skip_checks=wishes.skip_checks,
@@ -87,10 +98,13 @@ async def _propose(
     )
     if has_errors(findings):
         raise CheckFailed(findings)
+    require_expansions(due, wanted)
     session.audience.show_findings(findings)
-    for note in sources.notes_on_others(raw):
+    for note in (*sources.notes_on_others(raw), *conversion.notes):
         session.audience.note(note)
-    planned = await plan(wanted, wanted, session.clusters, session.access, session.workloads)
+    planned = await plan(
+        taken, wanted, session.clusters, session.access, session.workloads, surplus(due, wanted)
+    )
     planned.findings = findings
     planned.objects = [
         ObjectChange("update" if key in stored else "create", key) for key in sorted({*new, *due})
@@ -144,6 +158,18 @@ def _is_due(key: Key, raw: Bodies, stored: Bodies, audience: Audience, folder: P
     )
 
 
+def _refuse_clashes(conversion: Conversion, stored: Bodies) -> None:
+    if conversion.in_place or stored.keys() & conversion.clusters:
+        return
+    for key in sorted(conversion.bodies.keys() & stored.keys()):
+        if not says_the_same(conversion.bodies[key], stored[key]):
+            raise UserError(
+                f"there is a {key} in namespace {key.namespace} here already, with other content",
+                state="nothing was changed",
+                fix="make the two the same, rename the one in the directory, or use another home",
+            )
+
+
 def _without_others(raw: Bodies, clusters: Sequence[Key]) -> Bodies:
     known = {key: body for key, body in raw.items() if sources.is_known(body)}
     others = {k: b for k, b in raw.items() if any(is_member(b, each) for each in clusters)}
@@ -158,6 +184,7 @@ def _as_written(conversion: Conversion, wanted: Bodies) -> Manifest:
         for each in conversion.manifest.documents
         if (key := key_of(each.object)) in keys
         and key.kind not in ("Secret", "AzureMachinePoolMachine")
+        and not (is_implied(wanted[key]) or dig(wanted[key], "spec", "topology"))
         and not (key.kind.startswith("Machine") and is_made_by_controller(each.object))
     ]
     return Manifest(documents, others=conversion.manifest.others)

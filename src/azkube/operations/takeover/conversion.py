@@ -1,5 +1,6 @@
 """From upstream's objects to azkube's stored state, safe to kill and to begin again."""
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from azkube.api import labels
 from azkube.api.cluster import Cluster
 from azkube.api.kinds import from_json
 from azkube.check.findings import CheckFailed, Finding
-from azkube.core.succession import recognise
+from azkube.core.succession import recognise, recognise_releases
 from azkube.manifest.load import Manifest, load_objects
 from azkube.operations.move.copying import bodies_in, create_copy
 from azkube.operations.move.luggage import owners_first
@@ -17,7 +18,7 @@ from azkube.operations.proposal import require_keys
 from azkube.operations.references import Bodies
 from azkube.operations.state import annotated
 from azkube.operations.takeover.sources import is_known, is_refused
-from azkube.operations.takeover.translation import refuse_unsettled, translated
+from azkube.operations.takeover.translation import refuse_unsettled, topology_names, translated
 from azkube.runtime.merge import merge
 from azkube.runtime.objects import Objects
 from azkube.store.protocol import Json, Key, Store
@@ -33,6 +34,7 @@ class Conversion:
     manifest: Manifest
     bodies: dict[Key, Json]
     in_place: bool
+    notes: list[str]
 
 
 async def convert(raw: Bodies, clusters: Collection[Key], *, in_place: bool) -> Conversion:
@@ -44,11 +46,16 @@ async def convert(raw: Bodies, clusters: Collection[Key], *, in_place: bool) -> 
     for key in clusters:
         require_keys(key, bodies)
         body = annotated(bodies[key], labels.TAKEN_OVER, bodies[key]["metadata"]["uid"])
+        if body["spec"].get("topology"):
+            body = annotated(body, labels.TOPOLOGY_NAMES, json.dumps(topology_names(key, bodies)))
         bodies[key] = annotated(body, labels.ADOPT, "true")
     async with Objects.scratch(map(from_json, bodies.values())) as scratch:
-        for key in clusters:
-            await recognise(Cluster.from_json(bodies[key]), scratch)
-        return Conversion(sorted(clusters), raw, manifest, dict(scratch.cache.bodies), in_place)
+        notes = []
+        for cluster in (Cluster.from_json(bodies[key]) for key in clusters):
+            await recognise(cluster, scratch)
+            notes += await recognise_releases(cluster, scratch)
+        bodies = dict(scratch.cache.bodies)
+    return Conversion(sorted(clusters), raw, manifest, bodies, in_place, notes)
 
 
 async def store_conversion(store: Store, conversion: Conversion) -> None:
@@ -78,9 +85,9 @@ def _rewritten(raw: Json, body: Json, stored: Json) -> Json:
     changed = {name: body["metadata"].get(name) for name in ("annotations", "finalizers")}
     metadata = {name: value for name, value in (raw["metadata"] | changed).items() if value}
     ours = raw | {"metadata": metadata}
-    if raw["kind"] in ("Cluster", "KubeadmConfig"):
+    if raw["kind"] in ("Cluster", "KubeadmConfig", "HelmReleaseProxy"):
         ours |= {"spec": body.get("spec", {})}
-    merged = merge(raw, ours, stored)
+    merged: Json = merge(raw, ours, stored)
     return merged | {"status": body.get("status", {})} if "status" in stored else merged
 
 

@@ -29,6 +29,13 @@ def clusterctl_directory(files: Sequence[str]) -> Path | None:
     return None
 
 
+def read(folder: Path) -> dict[Key, Json]:
+    """A file that a person has added may name no namespace."""
+    bodies = directory.read(folder).objects.values()
+    placed = [each | {"metadata": {"namespace": "default"} | each["metadata"]} for each in bodies]
+    return {Key.of(each): each for each in placed}
+
+
 def _is_export(folder: Path) -> bool:
     try:
         return not (folder / directory.INDEX).exists() and any(
@@ -57,6 +64,18 @@ def clusters_in_place(bodies: Bodies) -> list[Key]:
     )
 
 
+def require_taken_over(clusters: Iterable[Key], bodies: Bodies) -> None:
+    for key in clusters:
+        members = (each for each in bodies.values() if is_member(each, key))
+        if key in bodies and is_upstreams(bodies[key], members):
+            raise UserError(
+                f"CAPZ built cluster {key.name}, and azkube has not taken it over",
+                state="nothing was changed",
+                fix=f"run `azkube plan --cluster {key.name}` with no -f, and then the same with "
+                "`apply --adopt`",
+            )
+
+
 def parts_of(clusters: Collection[Key], bodies: Bodies) -> dict[Key, Json]:
     parts = Luggage(bodies).parts
     return {key: bodies[key] for cluster in clusters for key in parts[cluster]}
@@ -72,7 +91,7 @@ def notes_on_others(raw: Bodies) -> Iterator[str]:
     others = {key: body for key, body in sorted(raw.items()) if not is_known(body)}
     theirs = [key for key, body in others.items() if ".azure.com/" in body["apiVersion"]]
     if theirs:
-        yield f"{len(theirs)} objects of Azure Service Operator are left out: azkube needs none"
+        yield f"azkube needs no objects of Azure Service Operator, and leaves out {len(theirs)}"
     policies = {key: dig(others[key], "metadata", "annotations", _POLICY) for key in theirs}
     if armed := [str(key) for key, policy in policies.items() if policy != "skip"]:
         yield (

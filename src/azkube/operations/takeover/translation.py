@@ -6,6 +6,8 @@ from collections.abc import Collection
 from azkube.api import labels, pools
 from azkube.api.errors import UserError
 from azkube.api.paths import dig
+from azkube.core.merge import APPLIED_FIELDS
+from azkube.core.topology.refusals import is_implied
 from azkube.manifest.load import Manifest
 from azkube.operations.move.luggage import is_member, owner_key
 from azkube.operations.references import Bodies, references
@@ -32,11 +34,10 @@ _BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
 def translated(manifest: Manifest, raw: Bodies, *, in_place: bool) -> dict[Key, Json]:
     """`manifest` is `raw` as it was loaded. No Cluster is paused in the result."""
     bodies = {key_of(each.object): each.object.to_json() for each in manifest.documents}
-    given = {_placed(key): body for key, body in raw.items()}
-    uids = {key: given[key]["metadata"].get("uid") or str(uuid.uuid4()) for key in bodies}
+    uids = {key: raw[key]["metadata"].get("uid") or str(uuid.uuid4()) for key in bodies}
     for key, body in bodies.items():
         body.pop("status", None)
-        meta, old = body["metadata"], given[key]["metadata"]
+        meta, old = body["metadata"], raw[key]["metadata"]
         meta |= {name: old[name] for name in ("creationTimestamp", "generation") if old.get(name)}
         meta["uid"] = uids[key]
         meta["finalizers"] = [f for f in meta.get("finalizers", ()) if _stays(f, key, in_place)]
@@ -47,8 +48,10 @@ def translated(manifest: Manifest, raw: Bodies, *, in_place: bool) -> dict[Key, 
             notes.pop(labels.PAUSED, None)
             body["spec"].pop("paused", None)
         body["metadata"] = {name: value for name, value in meta.items() if value}
+    for key in _of_topologies(bodies):
+        bodies[key]["metadata"].setdefault("annotations", {}).setdefault(APPLIED_FIELDS, "{}")
     for key, body in bodies.items():
-        _carry_over(key, body, given[key].get("status") or {}, bodies)
+        _carry_over(key, body, raw[key].get("status") or {}, bodies)
     return bodies
 
 
@@ -61,18 +64,34 @@ def refuse_unsettled(raw: Bodies, clusters: Collection[Key]) -> None:
                     state="nothing was changed",
                     fix="let CAPZ finish that first",
                 )
-        if key in clusters and dig(body, "spec", "topology"):
-            raise UserError(
-                f"cannot take over cluster {key.name} together with its ClusterClass",
-                cause="azkube names a topology's objects in its own way, and would replace them",
-                field=f"{key} spec.topology",
-                state="nothing was changed",
-                fix="remove spec.topology from the Cluster: its objects then stand on their own",
-            )
 
 
-def _placed(key: Key) -> Key:
-    return key._replace(namespace=key.namespace or "default")
+def topology_names(cluster: Key, bodies: Bodies) -> dict[str, str]:
+    """Under other names its templates would be new ones, and every machine outdated."""
+    names = {}
+    for body in (each for each in bodies.values() if is_member(each, cluster)):
+        kind, marks = body["kind"], body["metadata"].get("labels", {})
+        group = marks.get(labels.TOPOLOGY_DEPLOYMENT) or marks.get(labels.TOPOLOGY_POOL)
+        if kind == "KubeadmControlPlane":
+            machines = dig(body, "spec", "machineTemplate", "spec", "infrastructureRef", "name")
+            names["controlPlane/machines:"] = machines
+        elif group and kind in ("MachineDeployment", "MachinePool"):
+            part, spec = kind[0].lower() + kind[1:], body["spec"]["template"]["spec"]
+            names[f"{part}/infrastructure:{group}"] = spec["infrastructureRef"]["name"]
+            names[f"{part}/bootstrap:{group}"] = dig(spec, "bootstrap", "configRef", "name")
+    return {role: name for role, name in names.items() if name}
+
+
+def _of_topologies(bodies: Bodies) -> set[Key]:
+    """What a topology implies now. Machines and their parts have the same label."""
+    tops = ("Cluster", "KubeadmControlPlane", "MachineDeployment", "MachinePool")
+    keys = {key for key in bodies if key.kind in (*tops, "MachineHealthCheck")}
+    keys |= {named for key in keys if key.kind in tops for _, named in references(bodies[key])}
+    return {
+        key
+        for key in keys & bodies.keys()
+        if key.kind != "KubeadmConfig" and is_implied(bodies[key], is_stored=False)
+    }
 
 
 def _stays(finalizer: str, key: Key, in_place: bool) -> bool:
@@ -104,6 +123,8 @@ def _carry_over(key: Key, body: Json, status: Json, bodies: Bodies) -> None:
     """Status is worked out anew, but for what must be known before the first look."""
     if key.kind == "Machine" and (node := dig(status, "nodeRef", "name")):
         body["status"] = {"nodeRef": {"name": node}}
+    if key.kind == "HelmReleaseProxy" and status.get("status") == "deployed":
+        body["status"] = {name: status[name] for name in ("status", "revision") if name in status}
     has_joined = key.kind == "Machine" and ("status" in body or not status)
     if key.kind == "MachinePool" or (has_joined and body["spec"].get("providerID")):
         for _, named in references(body):
