@@ -20,6 +20,10 @@ _STATUS = "azkube.io/status"
 _CREATED = "azkube.io/created"
 """On an object that was moved here: its true age, by which machines are ordered and rolled."""
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+_NODE_INFO = (
+    *("architecture", "bootID", "containerRuntimeVersion", "kernelVersion", "kubeProxyVersion"),
+    *("kubeletVersion", "machineID", "operatingSystem", "osImage", "systemUUID"),
+)
 
 # Kubernetes allows an object 256 kB of annotations, which a large network's ledger can pass.
 _PACK_FROM = 64 * 1024
@@ -89,11 +93,13 @@ def _comparable(body: Json) -> Json:
 
 
 def _status(body: Json) -> Json:
-    """Upstream's CRDs demand a message in each condition, if only an empty one."""
-    status: Json = body.get("status") or {}
-    if not status.get("conditions"):
-        return status
-    return status | {"conditions": [{"message": ""} | each for each in status["conditions"]]}
+    """Upstream's CRDs demand some texts that our models leave out while they are empty."""
+    status: Json = dict(body.get("status") or {})
+    if status.get("conditions"):
+        status["conditions"] = [{"message": ""} | each for each in status["conditions"]]
+    if body.get("kind") == "Machine" and status.get("nodeInfo"):
+        status["nodeInfo"] = dict.fromkeys(_NODE_INFO, "") | status["nodeInfo"]
+    return status
 
 
 def _difference(old: Json, new: Json) -> Json:
