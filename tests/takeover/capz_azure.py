@@ -18,6 +18,7 @@ NETWORK, COMPUTE = (f"{GROUP}/providers/Microsoft.{each}" for each in ("Network"
 VNET, BALANCER = f"{NETWORK}/virtualNetworks/demo-vnet", f"{NETWORK}/loadBalancers/demo-public-lb"
 SCALE_SET = f"{COMPUTE}/virtualMachineScaleSets/demo-mp-0"
 HOST = "demo-6171a3fb"
+"""Not what today's formula gives for this group, as in a very old cluster."""
 VERSION, SIZE, TOKEN = "v1.33.4", "Standard_D2s_v3", "abcdef.0123456789abcdef"
 LEADER, WORKERS = "demo-control-plane-x7k2p", ["demo-md-0-9fz4q-b5n8w", "demo-md-0-9fz4q-t2m6c"]
 GALLERY = "/CommunityGalleries/ClusterAPI-f72ceb4f-5159-4c26-a0fe-2ea738f0d019"

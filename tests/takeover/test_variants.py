@@ -72,7 +72,9 @@ def test_a_topology_and_its_releases_keep_their_names(azkube, capz):
     release["apiVersion"] = owner["apiVersion"]
     write(capz.folder, made)
     before = azkube.resources()
-    assert azkube("plan", "-f", capz.folder, "-o", "json").json()["machines"] == []
+    plan = azkube("plan", "-f", capz.folder, "-o", "json").json()
+    assert plan["machines"] == []
+    assert "domainNameLabel" not in str(plan["changes"])
     azkube("apply", "-f", capz.folder, "--adopt", "--yes", "--timeout", "60s")
     assert azkube.resources() == before
     (kept,) = azkube.items("helmreleaseproxies")

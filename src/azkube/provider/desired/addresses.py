@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from azkube.api.azure.network import PublicIp
-from azkube.api.labels import fnv1a
+from azkube.api.labels import TAKEN_OVER, fnv1a
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json, Mode, Resource
 from azkube.provider.desired.scope import Scope
@@ -52,5 +52,9 @@ def address_body(scope: Scope, tags: dict[str, str], zones: Sequence[str]) -> Js
 
 def api_dns_label(scope: Scope, address: str) -> str:
     """Labels are unique among all of a region's customers, hence the hash."""
+    label, _, zone = (scope.spec.control_plane_endpoint.host or "").lower().partition(".")
+    is_taken_over = TAKEN_OVER in scope.cluster.metadata.annotations
+    if is_taken_over and zone.startswith(f"{scope.location}.cloudapp."):
+        return label  # Earlier releases of CAPZ hashed other words, and every node has this name.
     digest = fnv1a(f"{scope.subscription}/{scope.spec.resource_group}/{address}")
     return f"{scope.name}-{digest:x}".lower()
