@@ -152,6 +152,10 @@ def test_an_edit_of_a_classs_template_is_judged_by_what_it_would_do_to_running_c
     next(each for each in around.values() if each["kind"] == "AzureCluster")["status"] = {
         "ready": True
     }
+    group = first(around.values(), "MachineDeployment")
+    scaled = group | {"spec": group["spec"] | {"replicas": 9}}
+    assert ["would undo" in each.cause for each in findings(scaled, group)] == [True]
+
     del around[Key.of(old)]
     new = deepcopy(old)
     new["spec"]["template"]["spec"]["additionalTags"] = {"team": "web"}

@@ -9,15 +9,21 @@ from azkube.api import labels
 from azkube.api.base import Json
 from azkube.api.defaults import with_defaults
 from azkube.api.paths import dig
-from azkube.api.pools import SCALE_SET_RECORD
+from azkube.api.pools import MODEL_DATA_HASH, SCALE_SET_RECORD
 from azkube.api.round_trip import convert
 from azkube.core.merge import APPLIED_FIELDS
 from azkube.manager.webhooks.bodies import in_hub, modelled
+from azkube.provider.aso.credentials import USED_CLOUD, USED_SUBSCRIPTION
+from azkube.provider.facts import SSH_KEY
 
 # What controllers fill in. It stays when a manifest leaves it out or blank.
 _LASTING = ("controlPlaneEndpoint", "providerID", "providerIDList", "replicas", "subscriptionID")
-# Without these nothing tells which Azure resources are this object's.
-_RECORDS = (labels.CLUSTER_ID, labels.LEDGER, SCALE_SET_RECORD)
+# Without these nothing tells which Azure resources are this object's, or how they were made.
+_RECORDS = (
+    *(labels.CLUSTER_ID, labels.LEDGER, labels.INTERNAL_ENDPOINT, SCALE_SET_RECORD),
+    *(MODEL_DATA_HASH, SSH_KEY, USED_SUBSCRIPTION, USED_CLOUD),
+)
+_OF_A_TOPOLOGY = ("infrastructureRef", "controlPlaneRef")
 
 
 def default_patch(request: Json) -> list[Json]:
@@ -59,6 +65,9 @@ def _keep_generated(hub: Json, stored: Json) -> None:
         is_blank = not given.get("host") if isinstance(given, dict) else given in (None, "")
         if known not in (None, "") and is_blank:
             hub.setdefault("spec", {})[field] = known
+    for field in _OF_A_TOPOLOGY if dig(hub, "spec", "topology") else ():
+        if known := dig(stored, "spec", field):
+            hub["spec"].setdefault(field, known)
     for key in _RECORDS:
         if known := dig(stored, "metadata", "annotations", key):
             hub["metadata"].setdefault("annotations", {}).setdefault(key, known)

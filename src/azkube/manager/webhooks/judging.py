@@ -12,7 +12,7 @@ from azkube.api.kinds import CORE, from_json
 from azkube.api.paths import dig, format_path
 from azkube.check.findings import Finding, in_order
 from azkube.check.offline import check_offline
-from azkube.check.rules.refusals import REFUSED_EDIT
+from azkube.check.rules.refusals import REFUSED_EDIT, UNSUPPORTED_FIELD
 from azkube.check.switches import refusal
 from azkube.check.world import World
 from azkube.core.topology.refusals import is_implied
@@ -30,6 +30,7 @@ from azkube.store.protocol import Key
 ABSENCES = frozenset(
     {"dangling-reference", "missing-cluster-class", "missing-secret", "missing-etcd-secret"}
 )
+_WARN_OF_ABSENCE = ("aso-owner", "aks-no-system-pool")
 
 
 def judge(body: Json, old: Json | None, around: Bodies, *, provider_only: bool) -> list[Finding]:
@@ -38,7 +39,8 @@ def judge(body: Json, old: Json | None, around: Bodies, *, provider_only: bool) 
     findings = _findings(body, before, around)
     if old and findings:
         known = {_identity(each) for each in _findings(old, before, around)}
-        findings = [each for each in findings if _identity(each) not in known]
+        findings = [f for f in findings if _identity(f) not in known or _is_undone(f, body)]
+    findings = [f for f in findings if f.severity == "error" or f.rule not in _WARN_OF_ABSENCE]
     if provider_only and before:
         findings += _template_edit(body, before)
     if not old and _has_maker(body):
@@ -103,6 +105,15 @@ def _own(findings: list[Finding], key: Key) -> list[Finding]:
 def _identity(finding: Finding) -> tuple[str, ...]:
     """An item that has only moved within its list is at fault as it was before."""
     return finding.rule, re.sub(r"\[\d+\]", "", finding.subject), finding.cause
+
+
+def _is_undone(finding: Finding, body: Json) -> bool:
+    """That a topology will undo an edit is worth saying each time, but not to an autoscaler."""
+    return (
+        (finding.rule, finding.severity) == (UNSUPPORTED_FIELD.name, "warning")
+        and finding.position.field == "metadata.name"
+        and labels.AUTOSCALER_MAX_SIZE not in body["metadata"].get("annotations", {})
+    )
 
 
 def _has_maker(body: Json) -> bool:

@@ -28,8 +28,8 @@ _PROOFS = (
     "AUTH_MODE",
 )
 # Kept beside the ledger, so that another default never sends a deletion elsewhere.
-_USED_SUBSCRIPTION = "azkube.io/subscription"
-_USED_CLOUD = "azkube.io/cloud"
+USED_SUBSCRIPTION = "azkube.io/subscription"
+USED_CLOUD = "azkube.io/cloud"
 
 
 class _Secretless(AzureClusterIdentity):
@@ -51,9 +51,9 @@ def secret_name(holders: Sequence[Holder]) -> str:
 
 
 def remember_place(holder: Holder, azure: Azure) -> None:
-    holder.metadata.annotations[_USED_SUBSCRIPTION] = azure.subscription
+    holder.metadata.annotations[USED_SUBSCRIPTION] = azure.subscription
     if azure.cloud.name in (US_GOVERNMENT.name, CHINA.name):
-        holder.metadata.annotations[_USED_CLOUD] = azure.cloud.name
+        holder.metadata.annotations[USED_CLOUD] = azure.cloud.name
 
 
 def sign_in(
@@ -62,8 +62,8 @@ def sign_in(
     def remembered(key: str) -> str:
         return max((each.metadata.annotations.get(key, "") for each in holders), default="")
 
-    name, used = secret_name(holders), remembered(_USED_SUBSCRIPTION)
-    cloud = remembered(_USED_CLOUD) if used else access.default_cloud
+    name, used = secret_name(holders), remembered(USED_SUBSCRIPTION)
+    cloud = remembered(USED_CLOUD) if used else access.default_cloud
     secret = objects.peek(Secret, namespace, name)
     if secret is None:
         return access.without_secret(used, cloud, f"the Secret {name} is not in the input")
