@@ -82,13 +82,14 @@ async def store_conversion(store: Store, conversion: Conversion) -> None:
 
 def _rewritten(raw: Json, body: Json, stored: Json) -> Json:
     """Owners stay as they are: in place, those of other kinds are still there."""
-    changed = {name: body["metadata"].get(name) for name in ("annotations", "finalizers")}
+    changed = {name: body["metadata"].get(name) for name in ("labels", "annotations", "finalizers")}
     metadata = {name: value for name, value in (raw["metadata"] | changed).items() if value}
     ours = raw | {"metadata": metadata}
-    if raw["kind"] in ("Cluster", "KubeadmConfig", "HelmReleaseProxy"):
-        ours |= {"spec": body.get("spec", {})}
+    if "spec" in body:  # Revisions are hashes of specs with our defaults.
+        ours |= {"spec": body["spec"]}
     merged: Json = merge(raw, ours, stored)
-    return merged | {"status": body.get("status", {})} if "status" in stored else merged
+    has_status = "status" in stored or "status" in body
+    return merged | {"status": body.get("status", {})} if has_status else merged
 
 
 def _with_owners(body: Json, uids: dict[Key, str], stored: Json) -> Json:

@@ -12,6 +12,7 @@ from azkube.runtime.controller import AnyController, Context, Outcome, Waiting
 from azkube.runtime.objects import key_of
 
 _Step = Callable[[Object, Context], Awaitable[Outcome]]
+_BEGUN = Waiting("TakingOver", "the cluster is being taken over from CAPZ")
 _HELD = Waiting(
     "AwaitingTakeover",
     "CAPZ built this cluster; see `azkube plan --kubeconfig`, then annotate the Cluster with "
@@ -35,6 +36,12 @@ def _guarded(step: _Step) -> _Step:
         cluster = ctx.objects.cluster_of(obj)
         if cluster is None or labels.CLUSTER_ID in cluster.metadata.annotations:
             return await step(obj, ctx)
+        if labels.TAKEN_OVER in cluster.metadata.annotations:
+            # News of the Cluster may outrun that of its machines. Its first pass gives it an id.
+            if not (isinstance(obj, Cluster) or cluster.metadata.deletion_timestamp):
+                return _BEGUN
+            await ctx.objects.cache.load()
+            return await step(obj, ctx)
         key, bodies = key_of(cluster), ctx.objects.cache.bodies
         if not sources.is_upstreams(bodies[key], ctx.objects.members(ClusterKey(*key[1:]))):
             return await step(obj, ctx)
@@ -45,6 +52,6 @@ def _guarded(step: _Step) -> _Step:
         conversion = await convert(sources.parts_of([key], bodies), [key], in_place=True)
         await store_conversion(ctx.objects.cache.store, conversion)
         await ctx.objects.cache.catch_up(conversion.bodies)
-        return Waiting("TakingOver", "its objects are azkube's from now on", retry_after=0)
+        return replace(_BEGUN, retry_after=0)
 
     return run
