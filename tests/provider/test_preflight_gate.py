@@ -9,6 +9,7 @@ from azkube.api.azure.machine import AzureMachine
 from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.api.cluster import Cluster
 from azkube.api.conditions import get_condition
+from azkube.api.kinds import UPSTREAM_KINDS
 from azkube.api.labels import CLUSTER_NAME
 from azkube.api.machine_deployment import MachineDeployment
 from azkube.api.machine_pool import MachinePool
@@ -19,6 +20,7 @@ from azkube.runtime.cache import ClusterKey
 from azkube.runtime.clock import Clock, Timing
 from azkube.runtime.objects import set_owner
 from azkube.runtime.runner import Runner
+from azkube.store.protocol import Key
 from azkube.workload.client import Workloads
 from tests.provider.clusters import manifest, only
 from tests.support.shared import shared
@@ -28,10 +30,10 @@ TOO_NEW = {"MachineDeployment/demo-md-0/template/spec/version": "v1.99.0"}
 
 
 @asynccontextmanager
-async def managed(world):
+async def managed(world, **mode):
     """Gives a function that waits until something holds."""
     async with world.access() as access, Workloads(world.info.proxy_url) as workloads:
-        controllers = gate(provider_controllers(access, workloads), access)
+        controllers = gate(provider_controllers(access, workloads), access, **mode)
         options = {"clock": Clock(), "timing": Timing().scaled(1000), "notify": lambda *_: None}
         clusters = [ClusterKey("default", "demo")]
         async with Runner(world.objects, controllers, clusters, **options) as runner:
@@ -108,3 +110,15 @@ async def test_a_cluster_that_a_command_let_through_is_not_held(azure):
         async with managed(world) as until:
             await until(lambda: only(objects, AzureCluster).status.ready)
         assert says(objects, "True CheckedByCommand")()
+
+
+async def test_beneath_upstream_only_the_azure_kinds_are_judged(azure):
+    async with azure.cluster(TOO_NEW, **FEWEST) as world:
+        objects = world.objects
+        objects.cache.foreign = UPSTREAM_KINDS
+        await objects.set_fields(Key("Cluster", "default", "demo"), "spec", {"fromLater": 1})
+        azure.sandbox.configure({"quotas": {"cores": 1}})
+        async with managed(world, provider_only=True) as until:
+            # Azure is asked only once the offline rules pass, and those would refuse the version.
+            await until(says(objects, "error[quota-exceeded]"))
+        assert azure.writes() == []

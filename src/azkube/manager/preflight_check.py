@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -96,21 +97,28 @@ async def check_cluster(
 ) -> list[Finding]:
     """Reads from Azure, and writes nothing."""
     if provider_only:  # Upstream makes what a topology stands for, and judges its own kinds.
+        parts = _readable((key for key in parts if key.kind != "ClusterClass"), objects)
         spec = {k: v for k, v in parts[cluster]["spec"].items() if k != "topology"}
-        parts = {key: body for key, body in parts.items() if key.kind != "ClusterClass"}
         parts = {**parts, cluster: parts[cluster] | {"spec": spec}}
     # An object that met no webhook has yet to get its defaults.
     written = (with_defaults(from_json(body)) for body in parts.values())
     world = World(Manifest(), written, complete=not provider_only)
-    findings = check_offline(world)
+    # A selector over a Namespace's labels, which it could not check, is tried on signing in.
+    unchecked = ("identity-denies-namespace", "warning")
+    findings = [each for each in check_offline(world) if (each.rule, each.severity) != unchecked]
     if provider_only:
         findings = [each for each in findings if _is_about_azure(each)]
     if has_errors(findings):
         return findings
-    stored = {Key.of(body): body for body in objects.members(ClusterKey(*cluster[1:]))}
+    stored = _readable(map(Key.of, objects.members(ClusterKey(*cluster[1:]))), objects)
     world = as_run(world)
     online = OnlineCheck(world, access, "apply", (), baseline_of(stored, stored, [cluster]))
     return [*findings, *await online.run(clusters(world))]
+
+
+def _readable(keys: Iterable[Key], objects: Objects) -> dict[Key, Json]:
+    """Without the fields of a newer Cluster API, which the cache's models pass over."""
+    return {key: objects.cache.models(model_for(key.kind), [key])[0].to_json() for key in keys}
 
 
 def _is_about_azure(finding: Finding) -> bool:
