@@ -14,7 +14,7 @@ from tests.support.operator import await_log, await_ready, fetch, installed, met
 from tests.support.scenarios import SUBSCRIPTION, is_ready, wait_until
 from tests.support.yamls import dump_all, load_all
 
-QUICK = ("--lease-duration", "6s", "--retry-period", "0.3s")
+QUICK = ("--lease-duration", "15s", "--retry-period", "0.3s")
 WATCH_FILTER = "cluster.x-k8s.io/watch-filter"
 OTHER_SUBSCRIPTION = "00000000-0000-0000-0000-0000000000aa"
 
