@@ -2,16 +2,18 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Collection, Mapping
+import re
+from collections.abc import AsyncIterator, Collection, Coroutine, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from azkube.api.errors import UserError
 from azkube.api.kinds import KINDS
 from azkube.kube.kubeconfig import Profile, pod_profile, read_profile
 from azkube.store.home import Lock
-from azkube.store.kubernetes.api import KubeApi
+from azkube.store.kubernetes.api import KubeApi, Unreachable
 from azkube.store.kubernetes.lease import LEASE_LABEL, LEASES
 from azkube.store.kubernetes.liveness import is_fresh
 from azkube.store.kubernetes.locks import LeaseLock, Leases
@@ -20,6 +22,7 @@ from azkube.store.kubernetes.store import KubernetesStore
 from azkube.store.locks import MANAGER
 from azkube.store.protocol import Json, Key, Store
 
+T = TypeVar("T")
 _CLUSTER_API = "cluster.x-k8s.io"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _WATCH_FILTER = "cluster.x-k8s.io/watch-filter"
@@ -99,10 +102,22 @@ class KubernetesHome:
         return self._mark
 
     def require_same_cloud(self) -> None:
-        asyncio.run(self._fitting_mark())
+        self._at_once(self._fitting_mark())
+
+    def _at_once(self, look: Coroutine[Any, Any, T]) -> T:
+        try:
+            return asyncio.run(look)
+        except Unreachable as error:
+            raise UserError(
+                f"cannot reach {self.name}",
+                cause=re.sub(r" ssl:(<.*?>|\w+)", "", str(error)),
+                state="nothing was changed",
+                fix="check --kubeconfig and --context, until `kubectl version` reaches the server",
+                reason="Unreachable",
+            ) from None
 
     def read(self, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
-        return asyncio.run(self.snapshot(kinds))
+        return self._at_once(self.snapshot(kinds))
 
     async def snapshot(self, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
         async with self.connected() as api:
@@ -181,7 +196,7 @@ class KubernetesHome:
                 leases = await api.list(*LEASES, self.system_namespace, {LEASE_LABEL: MANAGER})
             return any(is_fresh(each) and _covers(namespace, labels, each) for each in leases)
 
-        return asyncio.run(look())
+        return self._at_once(look())
 
     async def is_provider_only(self) -> bool:
         return self._mark.get("mode") == "provider-only"
