@@ -96,7 +96,9 @@ def cluster_tree(cluster: Json, members: Iterable[Json]) -> Branch:
 
 
 def state_of(body: Json) -> State:
-    ready, generation = condition(body, "Ready"), body["metadata"]["generation"]
+    # Upstream's controllers give a Cluster, a control plane and a deployment only the latter.
+    ready = condition(body, "Ready") or condition(body, "Available")
+    generation = body["metadata"]["generation"]
     is_current = ready.get("observedGeneration", generation) == generation
     if ready.get("status") != "True" and UserError.is_quoted_in(ready.get("message", "")):
         return State.FAILED
