@@ -114,9 +114,11 @@ def _defaulting(inner: AnyController) -> AnyController:
     """Upstream's CRDs alone have no webhook, so each object gets its defaults here."""
 
     async def reconcile(obj: Any, ctx: Context) -> Outcome:
-        full = with_defaults(obj)
-        obj.spec, obj.metadata.labels = full.spec, full.metadata.labels
-        await ctx.objects.save(obj)
+        # What a controller has made stays as it is, or each would undo the other's write.
+        if not any(each.controller for each in obj.metadata.owner_references):
+            full = with_defaults(obj)
+            obj.spec, obj.metadata.labels = full.spec, full.metadata.labels
+            await ctx.objects.save(obj)
         return await inner.reconcile(obj, ctx)
 
     return replace(inner, reconcile=reconcile)
