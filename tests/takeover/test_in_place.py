@@ -68,3 +68,5 @@ def test_it_waits_to_be_asked_and_then_replaces_nothing(azkube, capz, kube_home,
     if way == "command":
         azkube("delete", "demo", "-n", home.namespace, *there[:2], "--yes", "--timeout", "90s")
         assert azkube.resources() == []
+    else:  # The server is shared, and another test's manager has another sandbox.
+        home.kubectl("patch", "cluster/demo", "--type=merge", "-p", '{"spec": {"paused": true}}')
