@@ -7,6 +7,7 @@ default template with one worker.
 import os
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.timing import Result
 from tests.support.manager import log_of
@@ -17,7 +18,8 @@ from tests.support.scenarios import is_ready, wait_until
 CLUSTERS = int(os.environ.get("CLUSTERS", 50))
 SPEED = int(os.environ.get("SPEED", 100))
 PATIENCE = 1800
-MACHINES = 2
+EXPECTED = {"virtualmachines": 2, "networkinterfaces": 2, "disks": 3}
+"""In each cluster. The third disk is etcd's."""
 _NAME = "fleet-000"
 
 
@@ -37,8 +39,13 @@ def _fail_over(operator, leader, follower):
     manifest = operator.manifest(_NAME)
     start = time.monotonic()
     fleet = "---\n".join(manifest.replace(_NAME, name) for name in names)
-    home.kubectl("apply", "-f", "-", input=fleet)
-    applied = time.monotonic()
+
+    def apply():
+        home.kubectl("apply", "-f", "-", input=fleet)
+        return time.monotonic()
+
+    # The kill does not wait for it. The follower, as the later to start, answers the webhooks.
+    applying = ThreadPoolExecutor(1).submit(apply)
 
     def count_ready():
         return sum(map(is_ready, home.get("clusters")["items"]))
@@ -46,19 +53,23 @@ def _fail_over(operator, leader, follower):
     def count_machines():
         return sum("/virtualmachines/" in id.lower() for id in azkube.resources())
 
-    wait_until(lambda: count_machines() >= max(CLUSTERS // 2, 1), PATIENCE)
+    def is_time():
+        time.sleep(0.5)
+        return (applying.done() and applying.exception()) or count_machines() >= CLUSTERS / 2
+
+    wait_until(is_time, PATIENCE)
     leader.kill()
     killed, ready_at_kill = time.monotonic(), count_ready()
     await_log(follower, "leading, with")
     followed = time.monotonic()
+    applied = applying.result()
     while (ready := count_ready()) < CLUSTERS and time.monotonic() < killed + PATIENCE:
         time.sleep(2)
     ended = time.monotonic()
 
     # Names can differ, so a second machine would be no second write to one id.
     censuses = [operator.census(name) for name in names]
-    per_machine = ("virtualmachines", "networkinterfaces", "disks")
-    surplus = sum(max(each[kind] - MACHINES, 0) for each in censuses for kind in per_machine)
+    surplus = sum(max(each[kind] - EXPECTED[kind], 0) for each in censuses for kind in EXPECTED)
     least = Counter({kind: min(each[kind] for each in censuses) for kind in censuses[0]})
     made = Counter(call["path"].lower() for call in azkube.writes() if call["status"] == 201)
     deleted = sum(call["method"] == "DELETE" for call in azkube.writes())
