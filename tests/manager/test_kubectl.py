@@ -72,6 +72,7 @@ def upstream_templates_are_built_scaled_and_deleted(operator):
         kinds = "azuremachinetemplates,kubeadmconfigtemplates,helmchartproxies,machines,secrets"
         wait_until(lambda: not names(home, kinds))
         assert names(home, "azureclusteridentities") == {"plain"}
+    assert "forbidden" not in log_of(manager)
     lines = [json.loads(line) for line in manager.output()[0].splitlines()]
     assert {"time", "level", "cluster", "object", "message"} in [set(line) for line in lines]
     lease = home.kubectl("get", "lease/azkube-manager", "-n", "azkube-system", "-o", "json")

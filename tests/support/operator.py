@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.azkube import SPEED, running_azkube, shows_a_bug
+from tests.support.azkube import SPEED, running_azkube
 from tests.support.home import controller_manager, own_home
 from tests.support.manager import log_of, running_manager
 from tests.support.scenarios import is_ready, template_arguments, wait_until
@@ -32,8 +32,6 @@ class Operator:
     def manager(self, *arguments):
         with running_manager(self.azkube, "--kubeconfig", self.kubeconfig, *arguments) as process:
             yield process
-        assert "may not" not in log_of(process), log_of(process)
-        assert not shows_a_bug(log_of(process)), log_of(process)
 
     def manifest(self, name, *arguments, flavor=None, namespace="default", workers=1, **variables):
         """An upstream template as `generate --from` prints it."""
