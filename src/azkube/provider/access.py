@@ -18,9 +18,9 @@ from azkube.provider.cluster_identity import (
     SECRET_TYPES,
     identity_of,
     require_allowed,
-    require_lent_secrets,
     required_secret,
 )
+from azkube.provider.tenants import require_offered_file, require_own_credential
 from azkube.runtime.objects import Objects
 
 _CLOUD_TYPES = {"public": PUBLIC, "china": CHINA, "usgovernment": US_GOVERNMENT}
@@ -61,7 +61,7 @@ class AzureAccess:
         self._sessions: dict[tuple[Cloud, Identity, str], Azure] = {}
         self._has_told = False
         self._told: set[str] = set()
-        self._is_shared = False
+        self.is_shared = False
         self.namespace_labels: Mapping[str, Mapping[str, str]] = {}
         """For `allowedNamespaces`. Only a Kubernetes home has any."""
 
@@ -74,14 +74,14 @@ class AzureAccess:
 
     def serve_tenants(self) -> None:
         """From now on a cluster gets no credential but one that it names and may use."""
-        self._is_shared, self._personal_fallback = True, False
+        self.is_shared, self._personal_fallback = True, False
 
     def for_cluster(self, azure_cluster: AzureCluster, objects: Objects) -> Azure:
         """The credential is read on each call, so a changed secret gives a new session."""
         identity, namespace = identity_of(azure_cluster, objects), azure_cluster.namespace
         require_allowed(identity, namespace, self.namespace_labels.get(namespace, {}))
-        if self._is_shared:
-            self._require_own_credential(identity, objects)
+        if self.is_shared:
+            require_own_credential(identity, objects, self._env)
         spec, field = azure_cluster.spec, f"{azure_cluster.ref} spec"
         cloud = self._cloud(spec.azure_environment, f"{field}.azureEnvironment")
         subscription = spec.subscription_id or self._default_subscription()
@@ -112,6 +112,9 @@ class AzureAccess:
     ) -> Azure:
         """For a cluster whose credential and subscription are in a Secret."""
         cloud = self._cloud(cloud_name, "AZURE_ENVIRONMENT")
+        if self.is_shared and isinstance(identity, identities.CredentialFile):
+            field = "Secret data.AZURE_USER_ASSIGNED_IDENTITY_CREDENTIALS"
+            require_offered_file(identity.path, field, self._env)
         if self._override:
             identity = self._override.identity
         elif isinstance(identity, AzureClusterIdentity):
@@ -122,7 +125,7 @@ class AzureAccess:
         """For a cluster whose Secret is absent. An empty `subscription` is the default one."""
         cloud = self._cloud(cloud_name, "AZURE_ENVIRONMENT")
         subscription = subscription or self._default_subscription()
-        if self._is_shared or not (self._override or self._personal_fallback):
+        if self.is_shared or not (self._override or self._personal_fallback):
             fix = "add the Secret, in the cluster's own namespace"
             raise UserError("cannot sign in to Azure", cause=cause, fix=fix, reason="NoCredential")
         if not subscription:
@@ -152,26 +155,6 @@ class AzureAccess:
         cloud = self._cloud(cloud_name, "")
         credential = self._override.identity if self._override else self._own(subscription)
         return self._session(cloud, credential, subscription)
-
-    def _require_own_credential(self, identity: AzureClusterIdentity, objects: Objects) -> None:
-        """Apart from `_credential`, so that it holds under an override too."""
-        spec = identity.spec
-        is_certificate = spec.type == "ServicePrincipalCertificate" and not spec.cert_path
-        if spec.type in SECRET_TYPES or is_certificate:
-            require_lent_secrets(identity, objects)
-            required_secret(identity, objects)
-        is_nameless = {
-            "UserAssignedMSI": not (spec.client_id or spec.resource_id.removeprefix("azure://")),
-            "WorkloadIdentity": not (spec.client_id and spec.tenant_id),
-        }
-        if is_nameless.get(spec.type):
-            raise UserError(
-                f"cannot sign in as {identity.ref}",
-                cause="it does not say who it is, and the manager's own credential is never used",
-                field=f"{identity.ref} spec.clientID",
-                fix="set clientID and tenantID",
-                reason="NoCredential",
-            )
 
     def _session(self, cloud: Cloud, credential: Identity, subscription: str) -> Azure:
         key = (cloud, credential, subscription)

@@ -5,6 +5,7 @@ A cluster cannot be deleted from Azure without signing in, so both must outlive 
 
 import hashlib
 from collections.abc import Mapping
+from functools import partial
 
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.identity import AzureClusterIdentity
@@ -60,11 +61,7 @@ def require_allowed(
 def require_lent_secrets(holder: Object, objects: Objects) -> None:
     """Or whoever may write an object in one namespace could use the Secrets of every other."""
     for named in named_by(holder.to_json()):
-        if named.kind != Secret.KIND or named.namespace == holder.namespace:
-            continue
-        secret = objects.peek(Secret, named.namespace, named.name)
-        lent_to = secret.metadata.annotations.get(LENT_TO, "") if secret else ""
-        if not {"*", holder.namespace} & set(lent_to.replace(",", " ").split()):
+        if named.kind == Secret.KIND and not _is_lent(named.namespace, named.name, holder, objects):
             raise UserError(
                 f"{holder.ref} may not read a Secret of namespace {named.namespace}",
                 cause=f"no Secret {named.name} there is lent to namespace {holder.namespace}",
@@ -73,6 +70,14 @@ def require_lent_secrets(holder: Object, objects: Objects) -> None:
                 f"`{LENT_TO}: {holder.namespace}`",
                 reason="NamespaceNotAllowedBySecret",
             )
+
+
+def _is_lent(namespace: str, name: str, holder: Object, objects: Objects) -> bool:
+    if namespace == holder.namespace:
+        return True
+    secret = objects.peek(Secret, namespace, name)
+    lent_to = secret.metadata.annotations.get(LENT_TO, "") if secret else ""
+    return bool({"*", holder.namespace} & set(lent_to.replace(",", " ").split()))
 
 
 def stored_secret(identity: AzureClusterIdentity, objects: Objects) -> bytes | None:
@@ -95,15 +100,22 @@ def required_secret(identity: AzureClusterIdentity, objects: Objects) -> bytes:
     )
 
 
-async def _reconcile(identity: AzureClusterIdentity, ctx: Context) -> Outcome:
-    has_secret = identity.spec.client_secret.name
-    await _hold_secret(identity, ctx, wanted=bool(has_secret and _users(identity, ctx.objects)))
+def _may_hold(identity: AzureClusterIdentity, objects: Objects, *, is_shared: bool) -> bool:
+    """A finalizer on a stranger's Secret would keep it, and its namespace, from being deleted."""
+    namespace, name = _secret_of(identity)
+    return bool(name) and (not is_shared or _is_lent(namespace, name, identity, objects))
+
+
+async def _reconcile(identity: AzureClusterIdentity, ctx: Context, *, is_shared: bool) -> Outcome:
+    may_hold = _may_hold(identity, ctx.objects, is_shared=is_shared)
+    await _hold_secret(identity, ctx, wanted=may_hold and bool(_users(identity, ctx.objects)))
     return Done()
 
 
-async def _finalize(identity: AzureClusterIdentity, ctx: Context) -> Outcome:
+async def _finalize(identity: AzureClusterIdentity, ctx: Context, *, is_shared: bool) -> Outcome:
     users = _users(identity, ctx.objects)
-    await _hold_secret(identity, ctx, wanted=bool(users))
+    may_hold = _may_hold(identity, ctx.objects, is_shared=is_shared)
+    await _hold_secret(identity, ctx, wanted=may_hold and bool(users))
     if users:
         return Waiting("InUse", f"still used by {', '.join(each.ref for each in users)}")
     return Done()
@@ -131,8 +143,9 @@ async def _hold_secret(identity: AzureClusterIdentity, ctx: Context, *, wanted: 
 
 
 def _users(identity: AzureClusterIdentity, objects: Objects) -> list[_User]:
-    own = (identity.namespace, identity.name)
-    users: list[_User] = [*objects.list(AzureCluster), *objects.list(AzureManagedControlPlane)]
+    # Or each change of a status in the fleet would bring every identity another reconcile.
+    own, specs = (identity.namespace, identity.name), objects.for_specs()
+    users: list[_User] = [*specs.list(AzureCluster), *specs.list(AzureManagedControlPlane)]
     return [each for each in users if _referenced(each) == own]
 
 
@@ -159,5 +172,6 @@ def _allows(identity: AzureClusterIdentity, namespace: str, labels: Mapping[str,
     return selector is not None and not selector.is_empty and selector.matches(known_labels)
 
 
-def controller() -> Controller[AzureClusterIdentity]:
-    return Controller(AzureClusterIdentity, _reconcile, _finalize, _FINALIZER)
+def controller(*, is_shared: bool = False) -> Controller[AzureClusterIdentity]:
+    reconcile, finalize = (partial(each, is_shared=is_shared) for each in (_reconcile, _finalize))
+    return Controller(AzureClusterIdentity, reconcile, finalize, _FINALIZER)

@@ -20,6 +20,6 @@ def provider_controllers(access: AzureAccess, workloads: Workloads) -> list[AnyC
         managed_pool.controller(access, workloads),
         *aso.controllers(access, workloads),
         template.controller(access),
-        cluster_identity.controller(),
+        cluster_identity.controller(is_shared=access.is_shared),
         *control_plane.controllers(access),
     ]
