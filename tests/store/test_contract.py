@@ -6,6 +6,8 @@ from functools import partial
 
 import pytest
 
+from azkube.runtime.cache import Cache
+from azkube.runtime.objects import Objects
 from azkube.store.kubernetes.api import KubeApi
 from azkube.store.kubernetes.store import KubernetesStore
 from azkube.store.protocol import Conflict, Key, Missing
@@ -184,3 +186,14 @@ async def test_a_watch_gives_each_change_after_the_snapshot(store, thing):
     event = await next_about(watch, created)
     assert (event.key, event.body) == (Key.of(created), None)
     await watch.aclose()
+
+
+async def test_a_deletion_spares_a_namesake_of_which_the_cache_has_not_heard(store, thing):
+    key, objects = Key.of(thing("a")), Objects(Cache(store))
+    objects.cache.record(key, await store.create(thing("a")))
+    await store.delete(key)
+    namesake = await store.create(thing("a"))
+    await objects.delete(key)
+    assert await store.get(key) == objects.cache.bodies[key] == namesake
+    await objects.delete(key)
+    assert await store.get(key) is None

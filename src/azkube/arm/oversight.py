@@ -9,9 +9,9 @@ from dataclasses import dataclass
 class Oversight:
     sending: Callable[[], None]
     """Called before each request, after all waiting. What it raises stops the request."""
-    answered: Callable[[str, int | None, float], None]
+    answered: Callable[[str, int | None, float], None] = lambda *_: None
     """Given the method, the status if an answer came, and the seconds it took."""
-    paced: Callable[[float], None]
+    paced: Callable[[float], None] = lambda _: None
     """Given the seconds that a request has waited to stay within Azure's limits."""
 
 

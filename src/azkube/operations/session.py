@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Container, Itera
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from azkube.api.errors import UserError, as_one
+from azkube.arm.oversight import Oversight, oversight
 from azkube.operations.audience import Audience
 from azkube.operations.claim import Claim
 from azkube.operations.move.marks import refuse_if_moving
@@ -171,6 +172,7 @@ async def open_session(
             copy.restore(await target.home.snapshot())
         else:
             store = await held.enter_async_context(target.home.open())
+            held.callback(oversight.reset, oversight.set(Oversight(target.home.require_locks)))
         yield Session(target, audience, await Objects.open(store), held, only_reads)
 
 

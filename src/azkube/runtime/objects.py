@@ -192,8 +192,11 @@ class Objects:
             await self.save(own)
 
     async def delete(self, obj: Object | Key) -> None:
+        """Never a namesake that has been made since we last heard of it."""
         key = obj if isinstance(obj, Key) else key_of(obj)
-        self.cache.record(key, await self.cache.store.delete(key), self._reader)
+        uid = None if isinstance(obj, Key) else obj.metadata.uid
+        uid = uid or self.cache.bodies.get(key, {}).get("metadata", {}).get("uid")
+        self.cache.record(key, await self.cache.store.delete(key, uid), self._reader)
 
     async def _write(self, base: Json, ours: Json) -> int:
         """Returns the generation that `ours` stands for afterwards."""

@@ -66,6 +66,9 @@ class Home(Protocol):
     def command_lock(self, namespace: str, cluster: str, command: str = "") -> Lock:
         """Keeps commands apart, whoever reconciles."""
 
+    def require_locks(self) -> None:
+        """Raises if a lock that this command has taken may now be another's. Only while open."""
+
     async def has_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         """Whether one runs that looks after a Cluster with these labels, or for None any."""
 
@@ -112,6 +115,9 @@ class SqliteHome:
 
     def command_lock(self, namespace: str, cluster: str, command: str = "") -> Lock:
         return _FileLock(locks.CommandLock(self.path, namespace, cluster, command))
+
+    def require_locks(self) -> None:
+        """They last as long as the process."""
 
     async def has_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         return self.sees_manager(namespace, labels)

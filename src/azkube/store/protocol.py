@@ -71,11 +71,11 @@ class Store(Protocol):
         finalizer, and then the result is None.
         """
 
-    async def delete(self, key: Key) -> Json | None:
+    async def delete(self, key: Key, uid: str | None = None) -> Json | None:
         """Remove an object, or only mark it while it has finalizers, and return what is left.
 
         Once it is gone, so are the objects that it was the last owner of: at once if the store
-        `is_atomic`, and otherwise soon.
+        `is_atomic`, and otherwise soon. Given a `uid`, a namesake is left, and returned.
         """
 
     def transaction(self) -> AbstractAsyncContextManager[None]:

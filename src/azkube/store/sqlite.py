@@ -100,10 +100,12 @@ class SqliteStore:
                 return None
             return self._put(updated)
 
-    async def delete(self, key: Key) -> Json | None:
+    async def delete(self, key: Key, uid: str | None = None) -> Json | None:
         with self._writing():
             stored = self._get(key)
-            return None if stored is None else self._delete(stored)
+            if stored is None or uid not in (None, stored["metadata"]["uid"]):
+                return stored
+            return self._delete(stored)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[None]:

@@ -80,6 +80,7 @@ class KubernetesHome:
             connect = partial(KubeApi, self._profile)
             self._api = await held.enter_async_context(connect())
             self._leases = Leases(self._api, connect, held)
+            self._api.before_write = self._leases.require_taken
             self._is_connected = True
             try:
                 yield self._api
@@ -185,6 +186,9 @@ class KubernetesHome:
 
     def command_lock(self, namespace: str, cluster: str, command: str = "") -> Lock:
         return LeaseLock(self._leases, "command", namespace, cluster, command)
+
+    def require_locks(self) -> None:
+        self._leases.require_taken()
 
     async def has_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         covers = partial(_covers, namespace, labels)

@@ -45,6 +45,8 @@ class Lease:
         self.identity = f"{socket.gethostname()}_{os.getpid()}_{uuid.uuid4().hex[:8]}"
         self.seen: Json | None = None
         """The Lease as it was last read or written."""
+        self.loss = ""
+        """Why it was lost, once it has been."""
         self._api = api
         self._name, self._namespace = name, namespace
         self._labels = dict(labels or {})
@@ -123,10 +125,11 @@ class Lease:
         finally:
             renewing.cancel()
         if renewing.done() and not renewing.cancelled() and not renewing.exception():
-            self._on_loss(renewing.result())
+            self.loss = renewing.result()
         else:
             late = f"it could not be renewed for {self._silence():.0f} s"
-            self._on_loss(late + (self._trouble and f": {self._trouble}"))
+            self.loss = late + (self._trouble and f": {self._trouble}")
+        self._on_loss(self.loss)
 
     async def _renew_until_taken(self) -> str:
         pause = self._seconds / _RENEWALS
@@ -148,7 +151,8 @@ class Lease:
 
     async def _write(self, old: Json | None) -> None:
         started, now = _clocks(), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        metadata = old["metadata"] if old else {"name": self._name, "namespace": self._namespace}
+        place = {"name": self._name, "namespace": self._namespace}
+        metadata: Json = old["metadata"] if old else place
         spec = dict((old or {}).get("spec") or {})
         if not (old and self._is_ours(old)):
             changes = spec.get("leaseTransitions", 0) + 1 if old else 0

@@ -66,7 +66,15 @@ class Leases:
         self._held = held
         self._keeper: Keeper | None = None
         self.witness = Witness()
+        self.taken: dict[Lease, str] = {}
+        """By this command, each with its cluster."""
         self._known: dict[tuple[str, str], tuple[float, list[Json]]] = {}
+
+    def require_taken(self) -> None:
+        """After a laptop's sleep this runs ahead of the timer that ends the command."""
+        for lease, cluster in self.taken.items():
+            if not lease.is_held:
+                raise LeaseLost(cluster, lease.loss or "it was not renewed in time")
 
     async def keeper(self) -> Keeper:
         if self._keeper is None:
@@ -130,6 +138,7 @@ class LeaseLock:
         except BaseException:
             await self.__aexit__()
             raise
+        self._leases.taken[lease] = self._cluster
         return self
 
     async def _take(self, lease: Lease) -> None:
@@ -165,6 +174,7 @@ class LeaseLock:
         task, self._task = self._task, None
         lease, self._lease = self._lease, None
         if lease:
+            self._leases.taken.pop(lease, None)
             keeper = await self._leases.keeper()
             releasing = asyncio.ensure_future(keeper.run(lease.release(remove=True)))
             # The cluster's other Lease may be lost just now, which ends the command anyway.

@@ -146,12 +146,16 @@ class KubernetesStore:
                 return await self._write_status(stored, {"status": status})
             return self._learn(key, await self._patch(stored, {"status": status}, "status"))
 
-    async def delete(self, key: Key) -> Json | None:
+    async def delete(self, key: Key, uid: str | None = None) -> Json | None:
         if (kind := await self._kind(key.kind)) is None:
             return None
         call = partial(self.api.delete, kind.api_version(), kind.plural, key.name, key.namespace)
+        same = {"uid": uid} if uid else None
         async with self._mirror.holding(key):
-            left = await self._patiently(call)
+            try:
+                left = await self._patiently(partial(call, preconditions=same))
+            except errors.Conflict:
+                return await self._fetch(key)
             if left is not None and left["metadata"].get("finalizers"):
                 return self._learn(key, left)
             self._forget(key)
