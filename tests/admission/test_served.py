@@ -9,6 +9,8 @@ import pytest
 
 from azkube.manager import webhooks
 from azkube.manager.install.crds import CUSTOM_KINDS, crds
+from azkube.manager.install.deployment import deployment
+from azkube.manager.install.settings import Settings
 from azkube.manager.tenancy import confined
 from azkube.provider.access import AzureAccess
 from azkube.runtime.clock import Clock
@@ -160,6 +162,23 @@ async def test_replicas_share_a_certificate_renew_it_and_stand_in_for_each_other
                 clock.ahead = timedelta()
                 await until(is_renewed)
             await until(calls_the_first)
+
+
+async def test_a_manager_outside_leaves_the_webhooks_to_a_deployment_that_runs(home):
+    async def is_called():
+        resource = ("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations")
+        return "url" in (await api.get(*resource, "azkube"))["webhooks"][0]["clientConfig"]
+
+    body, resource = deployment(Settings())[1], ("apps/v1", "deployments")
+    name, ready = body["metadata"]["name"], {"status": {"replicas": 1, "readyReplicas": 1}}
+    async with KubeApi(home.kubeconfig) as api:
+        await api.delete("v1", "secrets", "azkube-webhook-tls", "azkube-system")
+        await api.create(*resource, body)
+        await api.patch(*resource, name, ready, "azkube-system", subresource="status")
+        async with webhooks.serve(api, clock=Hurried(), **LOCAL):
+            assert not await is_called()
+            await api.delete(*resource, name, "azkube-system")
+            await until(is_called)
 
 
 async def test_the_labels_of_namespaces_are_followed(home):

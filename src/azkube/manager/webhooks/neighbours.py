@@ -1,5 +1,6 @@
 """The stored objects without which a topology, a class or a class's template cannot be judged."""
 
+import asyncio
 from contextlib import suppress
 
 from azkube.api import labels
@@ -12,6 +13,8 @@ from azkube.store.kubernetes.api import KubeApi, NotFound, NotServed
 from azkube.store.protocol import Key
 
 _GROUPS = ("MachineDeployment", "MachinePool", "MachineHealthCheck")
+_AT_ONCE = 8
+"""Few enough to leave the connection free for the Lease."""
 
 
 async def classes_of(api: KubeApi, template: Json) -> dict[Key, Json]:
@@ -32,20 +35,31 @@ async def neighbours(api: KubeApi, hub: Json) -> dict[Key, Json]:
         clusters = [hub]
     else:
         return {}
-    pending = [hub, *found.values()]
-    for key in map(Key.of, clusters):
-        for kind in _GROUPS:
-            groups = await _listed(api, kind, key.namespace, {labels.CLUSTER_NAME: key.name})
-            found |= {Key.of(each): each for each in groups}
-            pending += groups
-    asked = {own, *found}
-    while pending:
-        for _, key in references(pending.pop()):
-            if key not in asked and (body := await _fetched(api, key)):
-                found[key] = body
-                pending.append(body)
-            asked.add(key)
+    found |= await _groups(api, [Key.of(each) for each in clusters])
+    pending, asked, turns = [hub, *found.values()], {own, *found}, asyncio.Semaphore(_AT_ONCE)
+
+    async def fetch(key: Key) -> Json | None:
+        async with turns:
+            return await _fetched(api, key)
+
+    while keys := sorted({key for body in pending for _, key in references(body)} - asked):
+        asked.update(keys)
+        pending = list(filter(None, await asyncio.gather(*map(fetch, keys))))
+        found |= {Key.of(each): each for each in pending}
     return found
+
+
+async def _groups(api: KubeApi, clusters: list[Key]) -> dict[Key, Json]:
+    """One list of each kind, however many clusters there are."""
+    namespaces, owners = {key.namespace for key in clusters}, {key[1:] for key in clusters}
+    namespace = clusters[0].namespace if len(namespaces) == 1 else None
+    selector = {labels.CLUSTER_NAME: clusters[0].name} if len(clusters) == 1 else None
+    return {
+        Key.of(each): each
+        for kind in (_GROUPS if clusters else ())
+        for each in await _listed(api, kind, namespace, selector)
+        if (Key.of(each).namespace, dig(each, "metadata", "labels", labels.CLUSTER_NAME)) in owners
+    }
 
 
 def _names(body: Json, key: Key) -> bool:

@@ -14,6 +14,8 @@ from azkube.api.base import Json
 from azkube.api.kinds import KINDS
 from azkube.api.paths import dig
 from azkube.manager.install.names import (
+    MANAGER,
+    PART_OF,
     WEBHOOK_SECRET,
     WEBHOOK_SERVICE,
     WEBHOOKS,
@@ -23,7 +25,7 @@ from azkube.manager.install.names import (
 from azkube.manager.webhooks.certificates import BUNDLE, renewed
 from azkube.manager.webhooks.registration import client_config
 from azkube.runtime.clock import Clock
-from azkube.store.kubernetes.api import Conflict, KubeApi
+from azkube.store.kubernetes.api import Conflict, KubeApi, Refused
 
 ROUND_SECONDS = 4.0
 _SILENT_SECONDS = 3 * ROUND_SECONDS
@@ -73,13 +75,14 @@ class Trust:
             "kind": "Secret",
             "metadata": metadata(WEBHOOK_SECRET, self._namespace),
         }
+        own = None if self.url and await self._is_served_within() else self.url
         hosts = [f"{WEBHOOK_SERVICE}.{self._namespace}.svc"]
-        hosts += filter(None, [urlsplit(self.url or "").hostname])
+        hosts += filter(None, [urlsplit(own or "").hostname])
         data = {key: base64.b64decode(value) for key, value in secret.get("data", {}).items()}
         data = renewed(data, hosts, self._clock.now())
         secret["data"] = {key: base64.b64encode(value).decode() for key, value in data.items()}
-        url = self._answering(_sign_of(secret))
-        if url and url == self.url:
+        url = self._answering(_sign_of(secret), own)
+        if url and url == own:
             sign = f"{url} {secrets.token_hex(4)}"
             secret["metadata"].setdefault("annotations", {})[_SERVED_AT] = sign
         elif not url and _sign_of(secret):
@@ -88,14 +91,22 @@ class Trust:
             await (self._api.replace if stored else self._api.create)("v1", "secrets", secret)
         return data, url
 
-    def _answering(self, sign: str) -> str | None:
+    async def _is_served_within(self) -> bool:
+        """Then an address on somebody's own machine would stop every write in the cluster."""
+        with suppress(Refused):
+            named = {"metadata.name": MANAGER}
+            found = await self._api.list("apps/v1", "deployments", self._namespace, fields=named)
+            return any(dig(each, "status", "readyReplicas") for each in found)
+        return False
+
+    def _answering(self, sign: str, own: str | None) -> str | None:
         """An API server calls one URL: that of the newest manager, for as long as it lives."""
         now, is_starting = self._clock.monotonic(), not self._loaded
         if self._sign is None or self._sign[0] != sign:
             self._sign = (sign, now)
-        if not sign or (is_starting and self.url) or now - self._sign[1] > _SILENT_SECONDS:
-            return self.url
-        return sign.partition(" ")[0]
+        signed = sign.partition(" ")[0]
+        is_silent = signed in ("", self.url) or now - self._sign[1] > _SILENT_SECONDS
+        return own if is_silent or (is_starting and own) else signed
 
     def _load(self, data: dict[str, bytes]) -> None:
         if data["tls.crt"] == self._loaded:
@@ -119,7 +130,8 @@ class Trust:
             return client_config(path, self._namespace, url) | trusted
 
         # Conversion first: the other two are of no use without it.
-        for listed in (await self._api.listing(*_CRDS, only_metadata=True))[0]:
+        ours, _ = await self._api.listing(*_CRDS, labels={PART_OF: "azkube"}, only_metadata=True)
+        for listed in ours:
             name = listed["metadata"]["name"]
             state = (listed["metadata"]["resourceVersion"], bundle, url)
             if name in _CONVERTED and is_ours(listed) and self._current.get(name) != state:

@@ -1,5 +1,7 @@
 """From an admission request to its verdict, in the words of `check`."""
 
+import asyncio
+
 from azkube.api.base import Json
 from azkube.api.kinds import find_kind
 from azkube.api.paths import dig
@@ -29,7 +31,8 @@ async def review(request: Json, api: KubeApi, *, provider_only: bool) -> Json:
     if is_marked and request.get("dryRun"):
         return {"allowed": True}
     around = await _around(body, api, provider_only=provider_only)
-    return verdict(judge(body, old, around, provider_only=provider_only))
+    # A class is judged with all its clusters, which must not keep a Lease from being renewed.
+    return verdict(await asyncio.to_thread(judge, body, old, around, provider_only=provider_only))
 
 
 def verdict(findings: list[Finding]) -> Json:
