@@ -1,5 +1,6 @@
 """What a cluster is made of before any controller has run, going by what names what."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from azkube.api.labels import CLUSTER_NAME, LabelSelector
@@ -18,11 +19,12 @@ def references(body: Json) -> Iterator[tuple[str, Key]]:
 def parts_of_clusters(bodies: Bodies) -> dict[Key, set[Key]]:
     """For each Cluster: itself, its members, its add-ons, and all that those name."""
     parts: dict[Key, set[Key]] = {key: set() for key in bodies if key.kind == "Cluster"}
+    labelled = _Labelled({key: bodies[key] for key in parts})
     for key, body in bodies.items():
         owner = cluster_key(body)
         users = [Key("Cluster", *owner)] if owner else []
         if key.kind in ("HelmChartProxy", "ClusterResourceSet"):
-            users += [cluster for cluster in parts if _selects(body, bodies[cluster])]
+            users += labelled.selected_by(body)
         for cluster in users:
             if cluster in parts:
                 _gather(key, bodies, parts[cluster])
@@ -45,11 +47,28 @@ def _gather(key: Key, bodies: Bodies, found: set[Key]) -> None:
                 _gather(named, bodies, found)
 
 
-def _selects(proxy: Json, cluster: Json) -> bool:
-    metadata = cluster["metadata"]
-    selector = LabelSelector.model_validate(proxy["spec"].get("clusterSelector", {}))
-    if selector.is_empty and proxy["kind"] == "ClusterResourceSet":
-        return False
-    return proxy["metadata"]["namespace"] == metadata["namespace"] and selector.matches(
-        {CLUSTER_NAME: metadata["name"], **metadata.get("labels", {})}
-    )
+class _Labelled:
+    """Clusters by their labels: in a fleet, each has add-ons that select it alone."""
+
+    def __init__(self, clusters: Bodies) -> None:
+        self._labels = {
+            key: {CLUSTER_NAME: key.name, **body["metadata"].get("labels", {})}
+            for key, body in clusters.items()
+        }
+        self._having: defaultdict[tuple[str, ...], list[Key]] = defaultdict(list)
+        for key, labels in self._labels.items():
+            for label in ((), *labels.items()):
+                self._having[key.namespace, *label].append(key)
+
+    def selected_by(self, addon: Json) -> list[Key]:
+        try:
+            selector = LabelSelector.model_validate(
+                addon.get("spec", {}).get("clusterSelector", {})
+            )
+        except ValueError:  # Its own status says so, and it is installed nowhere.
+            return []
+        if selector.is_empty and addon["kind"] == "ClusterResourceSet":
+            return []
+        namespace, demanded = addon["metadata"]["namespace"], ((), *selector.match_labels.items())
+        fewest = min((self._having[namespace, *label] for label in demanded), key=len)
+        return [key for key in fewest if selector.matches(self._labels[key])]

@@ -6,6 +6,7 @@ The command writes `request`, which asks for a fresh pass over its clusters. The
 
 import hashlib
 import json
+import re
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,7 @@ from azkube.store.protocol import Conflict, Json, Key, Missing
 
 _LABEL = "azkube.io/request"
 _CLOSE_ENOUGH = 2.0
+_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
 _OWN_ANSWER = f"answer-{uuid.uuid4().hex[:8]}"
 
 
@@ -55,10 +57,18 @@ def is_request(body: Json) -> bool:
 def stored_requests(cache: Cache) -> Iterator[Request]:
     for key in sorted(cache.by_kind["ConfigMap"]):
         if is_request(body := cache.bodies[key]):
-            with suppress(KeyError, TypeError, ValueError):  # A person's, with our label on it.
+            # It may be a person's, with our label on it.
+            with suppress(LookupError, TypeError, ValueError, OverflowError, RecursionError):
                 asked = json.loads(body["data"]["request"])
                 clusters = tuple(ClusterKey(*each) for each in asked["clusters"])
-                yield Request(key, clusters, _since(asked, body), bool(asked.get("shared")))
+                # A state file has one owner, whose earlier commands asked across namespaces.
+                if cache.store.is_atomic or all(_may_ask(key, each) for each in clusters):
+                    yield Request(key, clusters, _since(asked, body), bool(asked.get("shared")))
+
+
+def _may_ask(request: Key, cluster: ClusterKey) -> bool:
+    """Whoever may write a ConfigMap in one namespace must learn nothing of another's clusters."""
+    return cluster.namespace == request.namespace and bool(_NAME.fullmatch(cluster.name))
 
 
 def _since(asked: Json, body: Json) -> float:

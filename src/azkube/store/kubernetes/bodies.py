@@ -9,6 +9,7 @@ import re
 import zlib
 from contextlib import suppress
 
+from azkube.api.kinds import model_for
 from azkube.kube.wire import parse_reply
 from azkube.store.protocol import Json
 
@@ -37,7 +38,7 @@ def from_server(raw: Json) -> Json:
     metadata = {key: given[key] for key in (*_WRITABLE, *_SERVERS_OWN) if given.get(key)}
     notes = metadata.pop("annotations", {})
     notes = {key: _unpacked(key, value) for key, value in notes.items() if key != _LAST_APPLIED}
-    if _STATUS in notes and (status := parse_reply(notes.pop(_STATUS))):
+    if _STATUS in notes and (status := _annotated_status(raw["kind"], notes.pop(_STATUS))):
         raw = {"status": status} | raw
     if notes:
         metadata["annotations"] = notes
@@ -47,6 +48,16 @@ def from_server(raw: Json) -> Json:
         # Secrets and ConfigMaps have none, and readers tell an edit by it.
         metadata.setdefault("generation", version_of(raw))
     return {**raw, "metadata": metadata}
+
+
+def _annotated_status(kind: str, text: str) -> Json | None:
+    """No schema has checked it, and all that reads a status trusts its shape."""
+    with suppress(LookupError, ValueError, RecursionError):
+        model = model_for(kind).model_fields["status"].annotation
+        if model and (status := parse_reply(text)):
+            model.model_validate(status)
+            return status
+    return None
 
 
 def to_server(body: Json) -> Json:
