@@ -14,6 +14,7 @@ from tests.support.operator import Operator, await_log, await_ready
 from tests.support.scenarios import wait_until
 
 ID = "azkube.io/cluster-id"
+MOVED_ID = "0a1b2c3d-0000-4000-8000-000000000007"
 CLUSTERS = "crd/clusters.cluster.x-k8s.io"
 QUICK = ("--lease-duration=6s", "--retry-period=0.2s", "--webhook-address=off")
 
@@ -31,6 +32,9 @@ def test_a_cluster_is_built_and_deleted_beneath_another_core(azkube, programs, t
             assert "provider-only mode" in log_of(provider)
             with core(azkube, home):
                 objects = in_v1beta2(operator.manifest("demo", flavor="machinepool"))
+                # As after `clusterctl move`, its id is not its uid.
+                cluster = next(each for each in objects if each["kind"] == "Cluster")
+                cluster["metadata"].setdefault("annotations", {})[ID] = MOVED_ID
                 home.kubectl("apply", "--validate=false", "-f", "-", input=objects)
                 await_ready(home, "demo")
                 each_half_has_its_lease(home)
@@ -86,11 +90,10 @@ def newer_fields_and_the_id_survive(home):
     addition = {"op": "add", "path": f"{at}/properties/future", "value": {"type": "string"}}
     home.kubectl("patch", CLUSTERS, "--type=json", "-p", json.dumps([addition]))
     wait_until(lambda: "kept" in patch(home, "cluster/demo", {"spec": {"future": "kept"}}).stdout)
-    id = home.get("azurecluster/demo")["metadata"]["annotations"][ID]
     home.kubectl("annotate", "cluster/demo", f"{ID}-")
     wait_until(lambda: ID in home.get("cluster/demo")["metadata"].get("annotations", {}))
     cluster = home.get("cluster/demo")
-    assert (cluster["metadata"]["annotations"][ID], cluster["spec"]["future"]) == (id, "kept")
+    assert (cluster["metadata"]["annotations"][ID], cluster["spec"]["future"]) == (MOVED_ID, "kept")
     patch(home, "cluster/demo", {"spec": {"future": None}})
 
 
