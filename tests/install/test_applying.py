@@ -1,5 +1,6 @@
 """One real API server's life: CAPZ's home, then a provider's, then all azkube's."""
 
+import asyncio
 import json
 from base64 import b64encode
 from datetime import UTC, datetime
@@ -7,6 +8,9 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
+from azkube.api.errors import UserError
+from azkube.manager.modes import Mode, while_current
+from azkube.store.kubernetes.api import KubeApi
 from tests.support.azkube import azkube as azkube
 from tests.support.home import own_home
 
@@ -80,6 +84,10 @@ class Scene:
     def put(self, *objects):
         self.home.kubectl("apply", "--server-side", "--validate=false", "-f", "-", input=[*objects])
 
+    async def manage(self):
+        async with KubeApi(self.home.kubeconfig) as api:
+            await while_current(api, Mode("provider", True), 0.01, asyncio.sleep(30))
+
     def may(self, *words):
         account = "--as=system:serviceaccount:azkube-system:azkube-manager"
         return self.home.kubectl("auth", "can-i", *words, account, check=False).returncode == 0
@@ -93,6 +101,8 @@ def refuses_capz_until_it_has_stopped(scene):
     assert "kubectl -n default scale deployment capz-controller-manager --replicas=0" in said
     assert "kubectl delete validatingwebhookconfiguration theirs" in said
     assert "policy" not in said
+    with pytest.raises(UserError, match="CAPZ is running"):
+        asyncio.run(scene.manage())
 
     scene.put(CAPZ | {"spec": CAPZ["spec"] | {"replicas": 0}})
     scene.home.kubectl("delete", "validatingwebhookconfiguration", "theirs")

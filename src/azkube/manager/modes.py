@@ -13,7 +13,7 @@ from azkube.api.kinds import ADDONS, KINDS, UPSTREAM_KINDS
 from azkube.core.controllers import core_controllers
 from azkube.kube.errors import Refused
 from azkube.manager.install.names import is_ours
-from azkube.manager.install.rivals import cluster_api_runs
+from azkube.manager.install.rivals import cluster_api_runs, refuse_returned_capz
 from azkube.operations.takeover.guard import guarded
 from azkube.operations.target import Target
 from azkube.provider.access import AzureAccess
@@ -96,11 +96,15 @@ async def choose(api: KubeApi, asked: str | None, marked: str | None) -> Mode:
 async def while_current(
     api: KubeApi, mode: Mode, seconds: float, work: Coroutine[Any, Any, None]
 ) -> None:
-    """Run `work` until upstream Cluster API comes, and the mode must be chosen again."""
+    """Run `work` until upstream Cluster API comes, and the mode must be chosen again.
+
+    Raises if CAPZ comes.
+    """
     task = asyncio.create_task(work)
     has_come = cluster_api_runs if mode.is_beneath else has_upstream
     try:
         while not (await asyncio.wait([task], timeout=seconds))[0]:
+            await refuse_returned_capz(api)
             with suppress(TransientError, UserError):  # The store meets it too, and reports it.
                 if not (mode.is_beneath and mode.half == "provider") and await has_come(api):
                     return

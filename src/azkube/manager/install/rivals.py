@@ -1,10 +1,11 @@
 """Controllers that would work on the same objects as ours: CAPZ, and upstream Cluster API."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from azkube.api.base import Json
-from azkube.api.errors import UserError, as_one
+from azkube.api.errors import TransientError, UserError, as_one
 from azkube.api.kinds import Kind
 from azkube.manager.install.crds import CUSTOM_KINDS, PROVIDER_KINDS
 from azkube.manager.install.names import PROVIDER_LABEL, WEBHOOKS, is_ours
@@ -48,6 +49,20 @@ async def refuse_rivals(api: KubeApi, *, provider_only: bool, must_see: bool = F
                 faults.append(_left_webhooks(plural, each["metadata"]["name"]))
     if faults:
         raise as_one(faults)
+
+
+async def refuse_returned_capz(api: KubeApi) -> None:
+    """Cheap enough to ask often: a GitOps tool scales up again what a person has scaled down."""
+    ((manager, lease),) = _CAPZ.items()
+    seen: list[list[Json]] = [[], []]
+    with suppress(UserError, TransientError):
+        seen[0] = await api.list("apps/v1", "deployments", fields={"metadata.name": manager})
+        seen[1] = await api.list(
+            "coordination.k8s.io/v1", "leases", fields={"metadata.name": lease}
+        )
+    for fault in _running("CAPZ", _CAPZ, set(), *seen):
+        fault.state = "this manager has stopped"
+        raise fault
 
 
 async def cluster_api_runs(api: KubeApi) -> bool:
