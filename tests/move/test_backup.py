@@ -96,3 +96,33 @@ def test_a_write_that_died_between_its_renames_leaves_the_earlier_backup(tmp_pat
     directory.write(folder, backup.objects.values(), backup.origin)
     assert list(tmp_path.iterdir()) == [folder]
     assert directory.read(folder) == backup
+
+
+def _cluster(more=""):
+    return f"apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata: {{name: a, {more}}}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param("[" * 2000, id="deep"),
+        _cluster("ownerReferences: [{}]"),
+        _cluster("annotations: [hunter2]"),
+        _cluster("annotations: {a: !!binary aHVudGVyMg==}"),
+        _cluster("labels: &a {}, annotations: *a"),
+        _cluster() + "status: hunter2",
+        _cluster() + "---\n" + _cluster("labels: {a: hunter2}"),
+    ],
+)
+def test_a_file_that_is_no_object_is_named_and_not_quoted(tmp_path, text):
+    (tmp_path / "odd.yaml").write_text(text)
+    with pytest.raises(UserError, match=r"odd\.yaml") as refused:
+        directory.read(tmp_path)
+    assert "hunter2" not in str(refused.value)
+
+
+def test_a_list_and_a_bare_date_are_read(tmp_path):
+    item = "{apiVersion: v1, kind: Cluster, metadata: {name: a, creationTimestamp: 2026-01-05}}"
+    (tmp_path / "saved.yaml").write_text(f"kind: List\nitems: [{item}]")
+    (body,) = directory.read(tmp_path).objects.values()
+    assert body["metadata"]["creationTimestamp"] == "2026-01-05"

@@ -189,3 +189,28 @@ async def test_a_move_that_is_given_up_or_sent_elsewhere_leaves_a_copy_that_neve
         with pytest.raises(UserError, match="only part of cluster"):
             await move(source, to, name)
     assert is_paused(cluster_in(there))
+
+
+def _of_rke2(cluster):
+    cluster["spec"]["controlPlaneRef"]["kind"] = "RKE2ControlPlane"
+
+
+@pytest.mark.parametrize(
+    ("kind", "edit", "told"),
+    [
+        ("Cluster", _of_rke2, "names RKE2ControlPlane/"),
+        ("Cluster", lambda body: body["metadata"].pop("annotations"), "has not taken it over"),
+        ("Machine", lambda body: body["metadata"].pop("annotations"), "would replace its machines"),
+    ],
+)
+async def test_what_would_not_arrive_whole_is_refused(tmp_path, kind, edit, told):
+    class Beneath(SqliteHome):
+        async def is_provider_only(self):
+            return True
+
+    here, there = homes(tmp_path)
+    await change(here, kind, edit)
+    before, target = contents(here), SimpleNamespace(home=Beneath(here.path))
+    with pytest.raises(UserError, match=told):
+        await move_clusters(target, AGREEING, there, Asked([], None, print))
+    assert (contents(here), contents(there)) == (before, {})

@@ -109,6 +109,7 @@ def test_what_cannot_be_carried_on_with_is_refused(azkube, capz):
     writes = azkube.writes()
     assert "demo-etcd" in refusal("keyless", without("demo-etcd"))
     assert "cluster-identity-secret" in refusal("nobody", without("cluster-identity-secret"))
+    assert f"{WORKERS[1]} would be left unmanaged" in refusal("early", without(WORKERS[1]))
     capz.named["Machine", WORKERS[0]]["metadata"]["deletionTimestamp"] = "2026-02-01T00:00:00Z"
     assert f"{WORKERS[0]} is being deleted" in refusal("busy", capz.objects)
     assert (azkube.writes(), azkube.items("clusters")) == (writes, [])

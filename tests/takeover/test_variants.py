@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from azkube.api.round_trip import convert
 from tests.support.scenarios import is_ready
 from tests.takeover import capz_azure as azure
 from tests.takeover.capz_objects import MEMBER, PLANE, POOL, Objects, api_version, ref, write
@@ -155,3 +156,24 @@ def test_aks_is_kept_and_can_be_deleted(azkube):
         for kind in ("secrets", "ammp", "azureclusteridentities")
         for each in azkube.items(kind)
     ] == []
+
+
+def test_one_of_two_clusters_is_taken_from_an_export_in_v1beta1(azkube, capz):
+    made = with_class(capz)
+    made.add("Cluster", "other", {"paused": True}, labels=None)
+    made = [
+        convert(each, each["apiVersion"].replace("v1beta2", "v1beta1"))
+        if each["apiVersion"].endswith("v1beta2")
+        else each
+        for each in made
+    ]
+    # With v1beta1 the first machine's config also holds settings of the Cluster's.
+    named = {(each["kind"], each["metadata"]["name"]): each for each in made}
+    settings = named["KubeadmConfig", azure.LEADER]["spec"]["clusterConfiguration"]
+    settings |= {"clusterName": "demo", "kubernetesVersion": azure.VERSION, "scheduler": {}}
+    settings["networking"] = {"podSubnet": "192.168.0.0/16"}
+    write(capz.folder, made)
+    planned = azkube("plan", "-f", capz.folder, "--cluster", "demo", "-o", "json")
+    assert planned.json()["machines"] == []
+    assert {each["action"] for each in planned.json()["changes"]} == {"update"}
+    assert "must have paused" in planned.stderr

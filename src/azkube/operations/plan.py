@@ -12,6 +12,7 @@ from azkube.check.findings import Finding
 from azkube.core.merge import APPLIED_FIELDS
 from azkube.core.plane.versions import refused_upgrade
 from azkube.core.projection import project
+from azkube.core.succession import recognise
 from azkube.operations.addon_changes import AddonChange, addon_changes
 from azkube.operations.differences import differences, discreet
 from azkube.operations.dropped import Dropped
@@ -93,9 +94,12 @@ async def plan(
     access: AzureAccess,
     workloads: Workloads,
     pruned: Collection[Key] = (),
+    *,
+    is_beneath: bool = False,
 ) -> Plan:
     """`wanted` is the whole state as it would be, with `pruned` still in it.
 
+    With `is_beneath` upstream runs the machines, so those that it made are judged by its rules.
     Raises the faults of all clusters at once.
     """
     require_taken_over(clusters, stored)
@@ -106,9 +110,10 @@ async def plan(
                 continue
             result.addons += addon_changes(key, stored, wanted, pruned)
             try:
-                await _plan_cluster(
-                    Cluster.from_json(wanted[key]), scratch, access, workloads, pruned, result
-                )
+                cluster = Cluster.from_json(wanted[key])
+                if is_beneath:
+                    await recognise(cluster, scratch)
+                await _plan_cluster(cluster, scratch, access, workloads, pruned, result)
             except UserError as error:
                 errors.append(error)
     if errors:

@@ -1,6 +1,6 @@
 """From a manifest to a checked plan: the steps that `plan`, `apply` and `create` share."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -95,9 +95,7 @@ async def propose(session: Session, manifest: Manifest, wishes: Wishes) -> Propo
     remember_loose(written, (each.key for each in dropped), wanted)
     if wishes.adopt:
         await _adopt(session, stored, wanted)
-    planned = await plan(
-        stored, wanted, session.clusters, session.access, session.workloads, pruned
-    )
+    planned = await plan_in(session, stored, wanted, pruned)
     planned.findings = findings
     planned.dropped = [each for each in dropped if each.key not in pruned]
     return Proposal(planned, stored, wanted, pruned, addons)
@@ -131,6 +129,14 @@ async def _adopt(session: Session, stored: Bodies, wanted: dict[Key, Json]) -> N
             wanted[key] = annotated(wanted[key], ADOPT, "true")
             await plan(stored, wanted, [key], session.access, session.workloads)
             require_keys(key, wanted)
+
+
+async def plan_in(
+    session: Session, stored: Bodies, wanted: Bodies, pruned: Collection[Key] = ()
+) -> Plan:
+    is_beneath = await session.target.home.is_provider_only()
+    means = (session.access, session.workloads)
+    return await plan(stored, wanted, session.clusters, *means, pruned, is_beneath=is_beneath)
 
 
 def require_keys(cluster: Key, wanted: Bodies) -> None:

@@ -12,9 +12,9 @@ from azkube.core import unsupported as core
 from azkube.manifest.load import Manifest
 from azkube.operations.addon_check import AddonCheck
 from azkube.operations.apply import Applied, carry_out
-from azkube.operations.plan import Plan, plan
+from azkube.operations.plan import Plan
 from azkube.operations.preflight import preflight
-from azkube.operations.proposal import Proposal, refuse_if_deleting
+from azkube.operations.proposal import Proposal, plan_in, refuse_if_deleting
 from azkube.operations.references import Bodies
 from azkube.operations.session import Session
 from azkube.operations.state import find_cluster
@@ -71,7 +71,7 @@ async def revise(
     addons = AddonCheck(session.target, Manifest(), checked, stored, wanted, wishes.ignored)
     findings = await addons.joined_to(findings)
     session.audience.show_findings(findings)
-    planned = await plan(stored, wanted, session.clusters, session.access, session.workloads)
+    planned = await plan_in(session, stored, wanted)
     planned.findings = findings
     started = time.monotonic()
     applied = await carry_out(session, Proposal(planned, stored, first, [], addons), timeout)

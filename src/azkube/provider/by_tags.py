@@ -64,6 +64,11 @@ def cluster_id_of(resource: Json) -> str:
     return _tags(resource).get(CLUSTER_ID_TAG, "")
 
 
+def is_owned_by(resource: Json, cluster: str) -> bool:
+    """Or by a namesake."""
+    return _tags(resource).get(f"{CLUSTER_TAG_PREFIX}{cluster}".lower()) == "owned"
+
+
 async def find(azure: Azure, name: str, group: str | None) -> Found:
     client, tag, found = azure.client, CLUSTER_TAG_PREFIX + name, Found({})
     subscription = ResourceId.of_subscription(azure.subscription)
@@ -95,7 +100,7 @@ async def find(azure: Azure, name: str, group: str | None) -> Found:
     }
     by_id = defaultdict[str, Bodies](dict)
     for id, body in live.items():
-        if _tags(body).get(tag.lower()) == "owned" and managed.isdisjoint((id, *id.ancestors)):
+        if is_owned_by(body, name) and managed.isdisjoint((id, *id.ancestors)):
             by_id[cluster_id_of(body)][id] = body
     found.by_id = dict(by_id)
     return found

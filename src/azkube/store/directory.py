@@ -16,9 +16,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-import yaml
-
 from azkube.api.errors import UserError
+from azkube.store.object_files import objects_in
 from azkube.store.protocol import Json, Key
 
 FORMAT = 1
@@ -58,8 +57,11 @@ def read(folder: Path) -> Backup:
         raise UserError(f"there is no directory {folder}", fix=fix)
     if (folder / INDEX).exists():
         return _read_indexed(folder)
-    files = sorted(path for path in folder.iterdir() if path.suffix in _SUFFIXES)
-    objects = {Key.of(body): body for path in files for body in _parse(path, path.read_bytes())}
+    objects: dict[Key, Json] = {}
+    for path in sorted(each for each in folder.iterdir() if each.suffix in _SUFFIXES):
+        for body in _parse(path, path.read_bytes() if path.is_file() else b""):
+            if objects.setdefault(Key.of(body), body) != body:
+                raise _damaged(folder, f"{path.name} has {Key.of(body)} again, with other content")
     if any(_labels(body).get(MOVE_LABEL) == _OURS for body in objects.values()):
         raise _damaged(folder, f"{INDEX} is missing")
     if not any(key.kind == "Cluster" for key in objects):
@@ -130,7 +132,7 @@ def _read_indexed(folder: Path) -> Backup:
             raise _damaged(folder, f"{name} is missing")
         if _digest(text := path.read_bytes()) != digest:
             raise _damaged(folder, f"{name} has changed since it was written")
-        body = json.loads(text)
+        body = _parse(path, text)[0]
         if _labels(body).get(MOVE_LABEL) == _OURS:
             del body["metadata"]["labels"][MOVE_LABEL]
             if not body["metadata"]["labels"]:
@@ -162,20 +164,7 @@ def _index(folder: Path) -> tuple[Origin, dict[str, str]]:
 
 
 def _parse(path: Path, text: bytes) -> list[Json]:
-    # The parser's own message is left out: it may quote a secret.
-    try:
-        try:
-            bodies = [json.loads(text)]
-        except ValueError:
-            bodies = [each for each in yaml.safe_load_all(text) if each is not None]
-        are_objects = all(
-            all(isinstance(part, str) for part in (*Key.of(body), body["apiVersion"]))
-            and isinstance(_labels(body), dict)
-            for body in bodies
-        )
-    except (yaml.YAMLError, ValueError, KeyError, TypeError, AttributeError):
-        are_objects = False
-    if not are_objects or not bodies:
+    if (bodies := objects_in(text)) is None:
         raise _damaged(path.parent, f"{path.name} is not a whole Kubernetes object")
     return bodies
 

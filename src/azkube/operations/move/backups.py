@@ -138,7 +138,14 @@ async def restore(
 async def _require_current(target: Target, cluster: Key, objects: Bodies) -> list[str]:
     try:
         found = await differences(target, cluster, objects)
-    except (UserError, TransientError) as error:
+    except TransientError as error:
+        raise UserError(
+            f"cannot compare the backup of cluster {cluster.name} with Azure just now",
+            cause=str(error).partition("\n")[0],
+            state=UNCHANGED,
+            fix="run the same command again; or add --keep-paused, or --allow-stale",
+        ) from error
+    except UserError as error:
         # The cluster's credential may work only where it is going.
         why = str(error).partition("\n")[0]
         return [f"cluster {cluster.name} was not compared with Azure, and may be stale: {why}"]

@@ -27,6 +27,7 @@ from azkube.operations.move.planning import (
     MovePlan,
     chosen,
     plan_copies,
+    require_revisions,
     require_room,
     require_whole,
     sign_in_warnings,
@@ -86,8 +87,13 @@ async def look_into(home: Home) -> dict[Key, Json]:
 
 
 async def move_clusters(target: Target, audience: Audience, to: Home, asked: Asked) -> MovePlan:
-    plan = _plan(target.home, to, await look_into(target.home), await look_into(to), asked)
-    if plan.clusters and await target.home.is_provider_only() != await to.is_provider_only():
+    here = await look_into(target.home)
+    plan = _plan(target.home, to, here, await look_into(to), asked)
+    is_beneath = await target.home.is_provider_only()
+    if plan.clusters and is_beneath != await to.is_provider_only():
+        for each in plan.clusters:
+            if is_beneath and not each.is_resumed:
+                require_revisions(each.cluster, here)
         plan.warnings.append(
             "upstream Cluster API runs the machines at one end and azkube at the other: "
             "the one that takes over may replace them"

@@ -5,16 +5,21 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 
 from azkube.api.errors import UserError
+from azkube.api.kinds import find_kind
 from azkube.api.paths import dig
+from azkube.api.references import named_by
+from azkube.core.blueprint import REVISION
 from azkube.operations.move.copying import says_the_same
 from azkube.operations.move.luggage import Luggage, aso_credentials, is_member, owners
 from azkube.operations.move.marks import Phase, cluster_id, mark_of, was_paused
 from azkube.operations.references import Bodies, parts_of_clusters, references
 from azkube.operations.state import find_cluster
+from azkube.operations.takeover.sources import require_taken_over
 from azkube.store.protocol import Json, Key
 
 UNCHANGED = "nothing was moved"
 _AMBIENT = ("WorkloadIdentity", "UserAssignedMSI", "UserAssignedIdentityCredential")
+_ROLLERS = ("KubeadmControlPlane", "MachineSet")
 _ADDONS = ("HelmChartProxy", "ClusterResourceSet")
 
 
@@ -64,11 +69,13 @@ def plan_copies(
     going: AbstractSet[Key] = frozenset(),
 ) -> None:
     """Add these clusters to the plan, or raise. `going` is what the source will lose."""
+    require_taken_over(clusters, source)  # ASO's objects would be collected with their owners.
     luggage = Luggage(source)
     arriving = {key: source[key] for cluster in clusters for key in luggage.parts[cluster]}
     for cluster in clusters:
         parts = luggage.parts[cluster]
         require_whole(cluster, source, plan.source)
+        _require_known_kinds(cluster, parts, source)
         _warn_of_absent(cluster, parts, source, there, plan)
         require_room(cluster, {key: source[key] for key in parts}, there, plan.destination)
         moved, copied = sorted(parts & going), sorted(parts - going)
@@ -87,6 +94,37 @@ def require_whole(cluster: Key, bodies: Bodies, home: str) -> None:
             fix="run that move again first",
             reason="UnfinishedMove",
         )
+
+
+def require_revisions(cluster: Key, bodies: Bodies) -> None:
+    """For one that leaves upstream's controllers. To ours, a machine with none is outdated."""
+    for key, body in sorted(bodies.items()):
+        is_rolled = any(each.kind in _ROLLERS for each in owners(body))
+        is_judged = key.kind == "Machine" and is_rolled and is_member(body, cluster)
+        if is_judged and not dig(body, "metadata", "annotations", REVISION):
+            raise UserError(
+                f"moving cluster {cluster.name} would replace its machines",
+                cause=f"upstream Cluster API made {key}, and azkube would run it from then on",
+                state=UNCHANGED,
+                fix="take it over instead, which keeps them: `clusterctl move --to-directory DIR`, "
+                "pause the Cluster, and `azkube apply -f DIR --adopt` at the destination",
+                reason="UpstreamsMachines",
+            )
+
+
+def _require_known_kinds(cluster: Key, parts: AbstractSet[Key], source: Bodies) -> None:
+    """What azkube cannot read would stay behind, and be collected with its owner."""
+    for key in sorted(parts):
+        for named in named_by(source[key]):
+            group = named.reference.get("apiGroup") if isinstance(named.reference, dict) else None
+            if find_kind(f"{named.kind}.{group or ''}") is None:
+                raise UserError(
+                    f"cluster {cluster.name} has parts that azkube cannot move",
+                    cause=f"{key} names {named.kind}/{named.name}, which is another provider's",
+                    state=UNCHANGED,
+                    fix="use `clusterctl move` for this cluster, and give azkube the others' names",
+                    reason="OtherProvider",
+                )
 
 
 def require_room(cluster: Key, objects: Bodies, there: Bodies, destination: str) -> None:

@@ -1,4 +1,4 @@
-"""Whether Azure has moved on since a backup was made. Restoring it would pull Azure back."""
+"""Whether Azure has moved on since a backup or an export was made, which would pull it back."""
 
 from azkube.api.cluster import Cluster
 from azkube.api.kinds import from_json
@@ -6,16 +6,16 @@ from azkube.api.labels import LEDGER
 from azkube.api.paths import dig
 from azkube.arm.ids import ResourceId
 from azkube.arm.ledger import Ledger
-from azkube.operations.move.marks import with_pause
+from azkube.operations.move.marks import cluster_id, with_pause
 from azkube.operations.plan import plan
 from azkube.operations.references import Bodies
 from azkube.operations.target import Target
 from azkube.provider.access import AzureAccess
-from azkube.provider.by_tags import cluster_id_of
+from azkube.provider.by_tags import cluster_id_of, is_owned_by
 from azkube.provider.failures import explained
 from azkube.provider.lookup import azure_cluster_of, connect
 from azkube.runtime.objects import Objects
-from azkube.store.protocol import Key
+from azkube.store.protocol import Json, Key
 from azkube.workload.client import Workloads
 
 _MACHINES = ("Microsoft.Compute/virtualMachines", "Microsoft.Compute/virtualMachineScaleSets")
@@ -24,9 +24,10 @@ _MACHINES = ("Microsoft.Compute/virtualMachines", "Microsoft.Compute/virtualMach
 async def differences(target: Target, cluster: Key, objects: Bodies) -> list[str]:
     """It only reads."""
     bodies = {**objects, cluster: with_pause(objects[cluster], False)}
+    is_beneath = await target.home.is_provider_only()
     async with target.access() as access, Workloads(target.workload_proxy()) as workloads:
-        found = await plan(bodies, bodies, [cluster], access, workloads, [])
-        unknown = await _unknown_machines(cluster, bodies, access)
+        found = await plan(bodies, bodies, [cluster], access, workloads, is_beneath=is_beneath)
+        unknown = await unknown_machines(cluster, bodies, access)
     return [
         *(f"{id.label} is gone" for id in found.vanished),
         *(f"{id.label} is not in the backup" for id in unknown),
@@ -35,7 +36,8 @@ async def differences(target: Target, cluster: Key, objects: Bodies) -> list[str
     ]
 
 
-async def _unknown_machines(key: Key, bodies: Bodies, access: AzureAccess) -> list[ResourceId]:
+async def unknown_machines(key: Key, bodies: Bodies, access: AzureAccess) -> list[ResourceId]:
+    """The cluster's in Azure that no object stands for. Their etcd members would be removed."""
     cluster = Cluster.from_json(bodies[key])
     async with Objects.scratch(map(from_json, bodies.values())) as objects:
         if (azure_cluster := azure_cluster_of(cluster, objects)) is None:
@@ -43,13 +45,22 @@ async def _unknown_machines(key: Key, bodies: Bodies, access: AzureAccess) -> li
         scope, azure = connect(cluster, azure_cluster, objects, access)
     with explained(scope, azure_cluster):
         live = [each for type in _MACHINES for each in await azure.client.list(scope.group, type)]
-    ledgers = (Ledger(dig(body, "metadata", "annotations", LEDGER)) for body in bodies.values())
-    known = {id for ledger in ledgers for id in ledger.entries}
+    known = {name.lower() for body in bodies.values() for name in _names_in_azure(body)}
+    own_id = cluster_id(bodies[key])
     # The machines of a Flexible scale set bear its tags, and are in no ledger.
     return sorted(
         ResourceId(each["id"])
         for each in live
-        if cluster_id_of(each) == scope.owner.id
+        if is_owned_by(each, cluster.name)
+        and cluster_id_of(each) in ("", own_id)
         and not dig(each, "properties", "virtualMachineScaleSet")
-        and ResourceId(each["id"]) not in known
+        and each["name"].lower() not in known
     )
+
+
+def _names_in_azure(body: Json) -> list[str]:
+    if body["kind"] not in ("AzureMachine", "AzureMachinePool"):
+        return []
+    recorded = Ledger(dig(body, "metadata", "annotations", LEDGER)).entries
+    provided = (dig(body, "spec", "providerID") or "").rpartition("/")[2]
+    return [body["metadata"]["name"], provided, *(id.name for id in recorded)]

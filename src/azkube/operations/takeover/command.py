@@ -11,12 +11,13 @@ from azkube.api.paths import dig
 from azkube.check.clusters import is_made_by_controller
 from azkube.check.findings import CheckFailed, has_errors
 from azkube.core.topology.refusals import is_implied
-from azkube.manifest.load import Manifest
+from azkube.manifest.load import Manifest, load_objects
 from azkube.operations.addon_check import AddonCheck
 from azkube.operations.apply import Applied, carry_out
 from azkube.operations.audience import Audience
 from azkube.operations.move.copying import says_the_same
 from azkube.operations.move.luggage import is_member
+from azkube.operations.move.staleness import unknown_machines
 from azkube.operations.plan import ObjectChange, Plan, plan
 from azkube.operations.preflight import concerned, preflight
 from azkube.operations.proposal import Proposal
@@ -29,6 +30,11 @@ from azkube.operations.topologies import require_expansions, stage_topologies, s
 from azkube.operations.wishes import Wishes
 from azkube.runtime.objects import key_of
 from azkube.store.protocol import Key
+
+_PAUSE_FIRST = (
+    "the old management cluster must have paused the Cluster before azkube takes over, or the two "
+    "undo each other's work. clusterctl unpauses it after an export, and azkube cannot see that"
+)
 
 
 async def plan_takeover(
@@ -102,6 +108,10 @@ async def _propose(
     session.audience.show_findings(findings)
     for note in (*sources.notes_on_others(raw), *conversion.notes):
         session.audience.note(note)
+    if folder and due:
+        for key in due:
+            await _require_recent(session, key, taken, wishes)
+        session.audience.note(_PAUSE_FIRST)
     planned = await plan(
         taken, wanted, session.clusters, session.access, session.workloads, surplus(due, wanted)
     )
@@ -113,6 +123,22 @@ async def _propose(
     return Proposal(
         planned, stored, wanted, [], addons, lambda store: store_conversion(store, conversion)
     )
+
+
+async def _require_recent(session: Session, cluster: Key, bodies: Bodies, wishes: Wishes) -> None:
+    if unknown := await unknown_machines(cluster, bodies, session.access):
+        what = f"Azure has machines of cluster {cluster.name} that the directory lacks"
+        names = ", ".join(each.name for each in unknown)
+        if not wishes.skip_checks:
+            raise UserError(
+                what,
+                cause=f"{names} would be left unmanaged, and put out of etcd if in it",
+                state="nothing was changed",
+                fix="export again, into an empty directory; if CAPZ has lost track of them too, "
+                "delete them, or use `apply --adopt --skip-checks`",
+                reason="StaleExport",
+            )
+        session.audience.note(f"{what}: {names}")
 
 
 def _chosen(raw: Bodies, names: Sequence[str], *, in_place: bool) -> list[Key]:
@@ -171,9 +197,13 @@ def _refuse_clashes(conversion: Conversion, stored: Bodies) -> None:
 
 
 def _without_others(raw: Bodies, clusters: Sequence[Key]) -> Bodies:
+    """References are followed in the hub versions, whatever version the files have."""
     known = {key: body for key, body in raw.items() if sources.is_known(body)}
+    hubs = (each.object for each in load_objects(known.values()).documents)
+    specs = {key_of(each): each.to_json().get("spec", {}) for each in hubs}
+    known = {key: body | {"spec": specs.get(key, {})} for key, body in known.items()}
     others = {k: b for k, b in raw.items() if any(is_member(b, each) for each in clusters)}
-    return others | sources.parts_of(clusters, known)
+    return others | {key: raw[key] for key in sources.parts_of(clusters, known)}
 
 
 def _as_written(conversion: Conversion, wanted: Bodies) -> Manifest:
