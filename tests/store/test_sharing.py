@@ -1,19 +1,31 @@
 """A home that many share: what one person writes there harms no other's cluster."""
 
+import asyncio
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from azkube.api.errors import UserError
+from azkube.manager.election import Election, Terms
+from azkube.manager.fleet import Fleet
+from azkube.manager.journal import Journal
+from azkube.manager.shard import Shard
 from azkube.manager.webhooks.neighbours import neighbours
 from azkube.operations.references import parts_of_clusters
 from azkube.operations.requests import Request, stored_requests
+from azkube.provider.access import AzureAccess
 from azkube.runtime.cache import Cache, ClusterKey
+from azkube.runtime.clock import Clock, Timing
+from azkube.runtime.objects import Objects
+from azkube.runtime.runner import Runner
+from azkube.store.home import SqliteHome
 from azkube.store.kubernetes import lease
 from azkube.store.kubernetes.bodies import from_server
 from azkube.store.kubernetes.home import KubernetesHome
 from azkube.store.kubernetes.store import KubernetesStore
 from azkube.store.protocol import Key
+from azkube.store.sqlite import SqliteStore
 from tests.admission.requests import first, template
 from tests.admission.test_verdicts import stored
 from tests.store.things import cluster
@@ -94,3 +106,35 @@ async def test_a_command_that_wakes_after_its_lease_has_run_out_writes_nothing(
         await sleep_and_write()
     async with home.open(namespace) as store:
         assert await store.list("Cluster") == []
+
+
+async def test_a_manager_stands_by_for_a_rival_whose_clock_is_behind(api, namespace):
+    renewed = (datetime.now(UTC) - timedelta(seconds=200)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    metadata = {"name": "rival", "namespace": namespace, "labels": {lease.LEASE_LABEL: "manager"}}
+    spec = {"holderIdentity": "far", "leaseDurationSeconds": 120, "renewTime": renewed}
+    await api.create(*lease.LEASES, {"metadata": metadata, "spec": spec})
+    lines = asyncio.Queue()
+    election = Election(api, namespace, Shard("team"), Terms(), Journal(lines.put_nowait))
+    term = asyncio.create_task(election.term(asyncio.Event().wait))
+    said = (await asyncio.wait_for(lines.get(), 30)).message
+    term.cancel()
+    await asyncio.wait([term])
+    assert said.startswith("standing by, as the manager with the Lease rival")
+
+
+async def test_a_refused_answer_is_told_once_and_stops_no_other_work(tmp_path):
+    class Strict(SqliteStore):
+        async def update(self, body):
+            raise UserError("a policy forbids it")
+
+    home, lines, asked = SqliteHome(tmp_path / "state.db"), [], ClusterKey("default", "a")
+    async with Strict(None) as store, home.command_lock(*asked, "apply"):
+        await store.create(Request.new([asked], 0).to_json())
+        objects, access = await Objects.open(store), AzureAccess({}, Clock())
+        runner = Runner(objects, [], (), clock=Clock(), timing=Timing())
+        async with Fleet(
+            home, objects.cache, runner, access, Journal(lines.append), Shard()
+        ) as fleet:
+            await fleet.tend()
+            await fleet.tend()
+    assert [each.message for each in lines if each.level == "error"] == ["a policy forbids it"]

@@ -10,7 +10,7 @@ from azkube.manager.journal import Journal
 from azkube.manager.shard import Shard
 from azkube.store.kubernetes.api import KubeApi
 from azkube.store.kubernetes.lease import LEASE_LABEL, LEASES, Lease
-from azkube.store.kubernetes.liveness import is_fresh
+from azkube.store.kubernetes.liveness import Witness
 from azkube.store.locks import MANAGER
 
 _LABELS = {LEASE_LABEL: MANAGER}
@@ -38,6 +38,7 @@ class Election:
         self._lost = asyncio.Event()
         self._why = ""
         self._told = ""
+        self._witness = Witness()
         self._lease = self._new_lease()
 
     def guard(self) -> None:
@@ -98,12 +99,14 @@ class Election:
 
     async def _rival(self) -> str | None:
         leases = await self._api.list(*LEASES, self._namespace, _LABELS)
+        rivals = []
         for lease in leases:
             name: str = lease["metadata"]["name"]
             is_other = name != self._shard.lease_name
-            if is_other and self._shard.overlaps(Shard.of(lease)) and is_fresh(lease):
-                return name
-        return None
+            # Not by its time of renewal: a rival whose clock is behind ours would seem dead.
+            if is_other and self._shard.overlaps(Shard.of(lease)) and self._witness.may_live(lease):
+                rivals.append(name)
+        return min(rivals, default=None)
 
     def _new_lease(self) -> Lease:
         return Lease(

@@ -1,9 +1,11 @@
 """A manager's clusters: taking each when it is free, and answering the commands that wait on it."""
 
 import time
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import Self
 
+from azkube.api.errors import UserError
 from azkube.manager.journal import Journal
 from azkube.manager.shard import Shard
 from azkube.operations.requests import Request, stored_requests, write_answer
@@ -41,6 +43,7 @@ class Fleet:
         self._elsewhere: dict[ClusterKey, float] = {}
         """When each was last seen in another shard."""
         self._begun: set[Request] = set()
+        self._refused: set[Key] = set()
 
     async def __aenter__(self) -> Self:
         return self
@@ -87,7 +90,8 @@ class Fleet:
             if any([await self._home.command_lock(*each).is_held() for each in request.clusters]):
                 live.append(request)
             else:
-                await self._cache.store.delete(request.key)
+                with self._alone(request):
+                    await self._cache.store.delete(request.key)
         return live
 
     async def _let_go(self, clusters: set[ClusterKey]) -> None:
@@ -127,4 +131,18 @@ class Fleet:
             for cluster in request.clusters:
                 self._runner.look_afresh(cluster)
         notices = self._journal.notices(request.clusters, request.since)
-        await write_answer(self._cache, request, self._runner.report(request.clusters), notices)
+        report = self._runner.report(request.clusters)
+        with self._alone(request):
+            await write_answer(self._cache, request, report, notices)
+
+    @contextmanager
+    def _alone(self, request: Request) -> Iterator[None]:
+        """One namespace's policy may refuse the write, which is no reason to stop the fleet."""
+        try:
+            yield
+        except UserError as error:
+            if request.key not in self._refused:
+                self._refused = {k for k in self._refused if k in self._cache.bodies} | {
+                    request.key
+                }
+                self._journal.say("error", str(error), key=request.key)

@@ -60,7 +60,7 @@ class Replica:
         self._repository = chart_repository(target.variables)
 
     async def run(self) -> NoReturn:
-        """Only what is wrong from the start ends it."""
+        """Only CAPZ, or what is wrong from the start, ends it."""
         role, journal = self._role, self._journal
         async with (
             observable(role.listeners, partial(journal.say, "info")) as (health, metrics),
