@@ -19,6 +19,7 @@ from azkube.cli.commands import (
     operating,
     reading,
     sandbox,
+    tailoring,
     tending,
 )
 from azkube.cli.options import Format, NeedsYes, Options, options_of, remember
@@ -54,6 +55,7 @@ for _command in (
 app.command("list")(clusters.list_clusters)
 app.command("show")(clusters.show)
 app.command("import")(handover.import_cluster)
+sandbox.app.add_typer(tailoring.app, name="set")
 app.add_typer(sandbox.app, name="sandbox")
 
 

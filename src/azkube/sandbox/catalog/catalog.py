@@ -2,10 +2,11 @@
 
     quotas: {"cores" | "lowPriorityCores" | a family | another usage name: limit}
     sizes:  {name: null to withdraw it, or any of {"restricted": bool, "restrictedZones": [...],
-             "zones": [...], "family": text, "capabilities": {name: text}}}
+             "zones": [...], "family": text, "capabilities": {name: text or null}}}
     images: {"gallery/definition" | "publisher:offer:sku": [versions]}
 
-A size or image that is not built in is added.
+A size or image that is not built in is added. A quota or size named `location/name` holds in that
+location alone, over what is set for all.
 """
 
 from collections.abc import Mapping
@@ -40,22 +41,27 @@ class Catalog:
         self._sizes = {name.lower(): (name, s) for name, s in settings.get("sizes", {}).items()}
         self._images = {name.lower(): (name, v) for name, v in settings.get("images", {}).items()}
 
-    def quota(self, name: str, default: int = _VCPU_QUOTA) -> int:
-        """The limit of a usage, which is the same in every location."""
+    def quota(self, location: str, name: str, default: int = _VCPU_QUOTA) -> int:
         key = name.lower()
-        return int(self._quotas.get(key, _COUNT_QUOTAS.get(key, default)))
+        everywhere = self._quotas.get(key, _COUNT_QUOTAS.get(key, default))
+        return int(self._quotas.get(f"{location}/{key}", everywhere))
 
     def size(self, location: str, name: str) -> Size | None:
         place, key = find_location(location), name.lower()
-        size = all_sizes().get(key)
-        spelling, changes = self._sizes.get(key, (name, {}))
-        if place is None or changes is None or (size is None and key not in self._sizes):
+        if place is None:
             return None
-        size = size or replace(all_sizes()["standard_d2s_v3"], name=spelling)
+        size = all_sizes().get(key)
+        layers = [self._sizes[k] for k in (key, f"{place.name}/{key}") if k in self._sizes]
+        if (layers and layers[-1][1] is None) or not (size or layers):
+            return None
+        if size is None:
+            size = replace(all_sizes()["standard_d2s_v3"], name=layers[0][0].rpartition("/")[2])
+        changes = {field: value for _, layer in layers for field, value in (layer or {}).items()}
         return _offered(size, place, _QUIRKS.get((place.name, key), {}) | changes)
 
     def sizes(self, location: str) -> list[Size]:
-        found = (self.size(location, name) for name in {**all_sizes(), **self._sizes})
+        names = dict.fromkeys(key.rpartition("/")[2] for key in (*all_sizes(), *self._sizes))
+        found = (self.size(location, name) for name in names)
         return [size for size in found if size is not None]
 
     def image(self, name: str) -> Image | None:
@@ -87,11 +93,12 @@ def _offered(size: Size, location: Location, changes: Mapping[str, Any]) -> Size
     # Azure lists zones in no order, so a client must not rely on one.
     turn = len(size.name) % 3
     zones = location.zones[turn:] + location.zones[:turn]
+    capabilities = {**size.capabilities, **changes.get("capabilities", {})}
     return replace(
         size,
         family=changes.get("family", size.family),
-        capabilities={**size.capabilities, **changes.get("capabilities", {})},
-        zones=tuple(changes.get("zones", zones)),
-        restricted_zones=tuple(changes.get("restrictedZones", ())),
+        capabilities={name: value for name, value in capabilities.items() if value is not None},
+        zones=tuple(changes.get("zones", zones)) if zones else (),
+        restricted_zones=tuple(changes.get("restrictedZones", ())) if zones else (),
         restricted=changes.get("restricted", False),
     )

@@ -11,7 +11,7 @@ from azkube.sandbox.catalog.locations import LOCATIONS, Location, find_location
 from azkube.sandbox.catalog.lookups import known_location
 from azkube.sandbox.catalog.sizes import Size
 
-_TOTALS = {
+TOTALS = {
     "availabilitySets": "Availability Sets",
     "cores": "Total Regional vCPUs",
     "virtualMachines": "Virtual Machines",
@@ -61,14 +61,14 @@ def list_sizes(cloud: Cloud, call: Call, subscription: str, location: str) -> Re
 
 def list_usages(cloud: Cloud, call: Call, subscription: str, location: str) -> Reply:
     place, catalog = known_location(location, call).name, Catalog(cloud.settings)
-    names = _TOTALS | {size.family: _family_label(size.family) for size in catalog.sizes(place)}
+    names = TOTALS | {size.family: _family_label(size.family) for size in catalog.sizes(place)}
     counted = cloud.state.table("cores")
     used = {name: counted.get(f"{subscription}/{place}/{name}".lower(), 0) for name in names}
     sets = cloud.state.of_type("Microsoft.Compute/availabilitySets", subscription)
     used["availabilitySets"] = sum(each.location == place for each in sets)
     usages = [
         {
-            "limit": catalog.quota(name),
+            "limit": catalog.quota(place, name),
             "unit": "Count",
             "currentValue": used[name],
             "name": {"value": name, "localizedValue": label},

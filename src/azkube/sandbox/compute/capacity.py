@@ -92,7 +92,7 @@ def settle_usage(cloud: Cloud, new: Record | None, old: Record | None) -> None:
 
 
 def _check_quota(cloud: Cloud, quota: str, location: str, used: int, more: int) -> None:
-    limit = Catalog(cloud.settings).quota(quota)
+    limit = Catalog(cloud.settings).quota(location, quota)
     if more > 0 and used + more > limit:
         raise not_allowed(
             "Operation could not be completed as it results in exceeding approved "

@@ -26,7 +26,7 @@ def list_usages(cloud: Cloud, call: Call, subscription: str, location: str) -> R
             "id": f"{call.path}/{name}",
             "name": {"value": name, "localizedValue": text},
             "currentValue": _count(cloud, subscription, place, name),
-            "limit": _limit(cloud, name),
+            "limit": _limit(cloud, place, name),
             "unit": "Count",
             "isAdjustable": True,
         }
@@ -37,7 +37,7 @@ def list_usages(cloud: Cloud, call: Call, subscription: str, location: str) -> R
 
 def check_address_quota(cloud: Cloud, write: Write) -> None:
     """Of these limits, public addresses are the one that a cluster runs into."""
-    limit = _limit(cloud, "PublicIPAddresses")
+    limit = _limit(cloud, write.location, "PublicIPAddresses")
     if _count(cloud, write.id.subscription, write.location, "PublicIPAddresses") >= limit:
         raise refusal(
             "PublicIPCountLimitReached",
@@ -46,8 +46,8 @@ def check_address_quota(cloud: Cloud, write: Write) -> None:
         )
 
 
-def _limit(cloud: Cloud, name: str) -> int:
-    return Catalog(cloud.settings).quota(name, _USAGES[name][1])
+def _limit(cloud: Cloud, location: str, name: str) -> int:
+    return Catalog(cloud.settings).quota(location, name, _USAGES[name][1])
 
 
 def _count(cloud: Cloud, subscription: str, location: str, name: str) -> int:
