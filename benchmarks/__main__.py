@@ -1,33 +1,32 @@
-"""Runs every benchmark, or those named, and ends with 1 if a target is missed."""
+"""Runs every benchmark, or those named, and ends with 1 if one fails or misses a target."""
 
 import os
-import pkgutil
 import platform
+import signal
 import sys
-import tempfile
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-import benchmarks
-from azkube.cli.output import table
+from benchmarks.table import in_order, run_all
 
 
 def main(names):
-    found = (module.name for module in pkgutil.iter_modules(benchmarks.__path__))
-    modules = {name: import_module(f"benchmarks.{name}") for name in found if name[0] != "_"}
-    known = [name for name, module in modules.items() if hasattr(module, "measure")]
+    # Read and not imported, so that one that cannot be imported fails alone.
+    files = Path(__file__).parent.glob("*.py")
+    known = in_order([file.stem for file in files if "\ndef measure(" in file.read_text()])
     if unknown := set(names) - set(known):
         sys.exit(f"no benchmark {', '.join(sorted(unknown))}: there are {', '.join(known)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
-        f"Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}\n"
+        f"Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}"
     )
-    results = []
-    for name in names or known:
-        with tempfile.TemporaryDirectory() as folder:
-            results += modules[name].measure(Path(folder))
-    print(table([("MEASURE", "RESULT", "TARGET", ""), *(each.row() for each in results)]))
-    return int(any(each.is_missed for each in results))
+    return int(not run_all({name: partial(_measure, name) for name in names or known}))
+
+
+def _measure(name, folder):
+    return import_module(f"benchmarks.{name}").measure(folder)
 
 
 sys.exit(main(sys.argv[1:]))

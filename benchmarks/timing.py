@@ -16,19 +16,29 @@ class Result:
     value: float
     unit: str
     at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def target(self):
+        bounds = {"at least": self.at_least, "at most": self.at_most}
+        said = (f"{word} {n:,.4g} {self.unit}" for word, n in bounds.items() if n is not None)
+        return ", ".join(said).strip()
 
     @property
     def is_missed(self):
-        return self.at_most is not None and self.value > self.at_most
+        # Written so that a result that is not a number misses too.
+        is_low_enough = self.at_most is None or self.value <= self.at_most
+        is_high_enough = self.at_least is None or self.value >= self.at_least
+        return not (is_low_enough and is_high_enough)
 
     def row(self):
-        target = "" if self.at_most is None else f"at most {self.at_most:g} {self.unit}"
-        return self.measure, f"{self.value:.2f} {self.unit}", target, "MISSED" * self.is_missed
+        value = f"{self.value:,}" if isinstance(self.value, int) else f"{self.value:,.2f}"
+        return self.measure, f"{value} {self.unit}", self.target, "MISSED" * self.is_missed
 
 
-def seconds(arguments, folder, runs):
+def seconds(arguments, folder, runs, variables=None):
     """The median wall-clock time of a command that must succeed, start-up included."""
-    env = {"HOME": str(folder), "LANG": "C.UTF-8"}
+    env = {"HOME": str(folder), "LANG": "C.UTF-8"} | (variables or {})
     times = []
     for _ in range(runs):
         start = time.perf_counter()

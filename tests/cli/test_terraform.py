@@ -1,53 +1,21 @@
 """A cluster that the real Terraform and azurerm built in the sandbox changes hands."""
 
 import json
-import platform
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support.programs import TOOLS, program
+from tests.support.terraform import HAS_PROVIDER, NO_PROVIDER, terraform_for
 
 PATIENT = ("--yes", "--timeout", "100s")
-PREFIX = TOOLS / "terraform"
 
 
 @pytest.fixture
 def terraform(azkube):
-    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-        pytest.skip("the pinned azurerm provider is for linux-64")
-    path = program("terraform", PREFIX / "bin")
-    sandbox, settings = azkube.arm.env, azkube.folder / "terraformrc"
-    mirror = json.dumps(str(PREFIX / "plugins"))
-    settings.write_text(f"provider_installation {{\n filesystem_mirror {{ path = {mirror} }}\n}}\n")
-    account = ("TENANT_ID", "SUBSCRIPTION_ID", "CLIENT_ID", "CLIENT_SECRET")
-    env = {f"ARM_{name}": sandbox[f"AZURE_{name}"] for name in account} | {
-        "HOME": str(azkube.folder),
-        "SSL_CERT_FILE": sandbox["SSL_CERT_FILE"],
-        "ARM_METADATA_HOSTNAME": azkube.arm.endpoint.removeprefix("https://"),
-        "ARM_USE_CLI": "false",
-        "ARM_USE_MSI": "false",
-        "ARM_PROVIDER_ENHANCED_VALIDATION": "false",
-        "CHECKPOINT_DISABLE": "1",
-        "TF_CLI_CONFIG_FILE": str(settings),
-    }
-
-    def run(*arguments):
-        done = subprocess.run(
-            [path, *arguments],
-            env=env,
-            cwd=azkube.folder,
-            capture_output=True,
-            text=True,
-            timeout=200,
-            check=False,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    return run
+    if not HAS_PROVIDER:
+        pytest.skip(NO_PROVIDER)
+    return terraform_for(azkube)
 
 
 def planned(terraform):
