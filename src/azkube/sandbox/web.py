@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 
 from azkube.sandbox.arm.calls import Call, Reply
+from azkube.sandbox.arm.dialects import suited
 from azkube.sandbox.arm.documents import timestamp
 from azkube.sandbox.arm.errors import ArmError, invalid_content, not_simulated
 from azkube.sandbox.arm.gateway import error_reply
@@ -77,7 +78,7 @@ def _arm(server: "Server", request: web.BaseRequest, path: str, body: bytes) -> 
             headers={name.lower(): value for name, value in request.headers.items()},
             body=_json(body),
         )
-        reply = server.world.gateway.serve(call)
+        reply = suited(server.world.gateway.serve(call), call)
     except ArmError as error:
         reply = error_reply(error)
     except Exception:

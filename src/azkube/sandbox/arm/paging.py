@@ -22,7 +22,7 @@ def page(
     if not token.isdecimal():
         raise ArmError(400, "InvalidSkipToken", f"The skip token '{token}' is not valid.")
     start = int(token)
-    end = start + cloud.setting("pageSize", _PAGE_SIZE)
+    end = start + _size(cloud, call)
     value = [render(item) if render else item for item in items[start:end]]
     return _reply(cloud, call, value, str(end) if end < len(items) else None)
 
@@ -33,9 +33,15 @@ def page_of_records(
     """The token is the last id, so a deletion between two pages hides no other resource."""
     records = sorted(records, key=_key)
     start = bisect_right(records, call.query.get("$skiptoken", ""), key=_key)
-    end = start + cloud.setting("pageSize", _PAGE_SIZE)
+    end = start + _size(cloud, call)
     value = [render(record) for record in records[start:end]]
     return _reply(cloud, call, value, _key(records[end - 1]) if end < len(records) else None)
+
+
+def _size(cloud: Cloud, call: Call) -> int:
+    """`$top` shortens a page, not the list."""
+    largest: int = cloud.setting("pageSize", _PAGE_SIZE)
+    return min(largest, int(call.query.get("$top") or largest))
 
 
 def _key(record: Record) -> str:

@@ -11,6 +11,7 @@ from azkube.sandbox.arm.documents import same
 from azkube.sandbox.arm.errors import ArmError, not_simulated
 from azkube.sandbox.arm.ids import GROUP_TYPE, GUID, Id
 from azkube.sandbox.arm.polling import polling_routes
+from azkube.sandbox.arm.requests import check_options, check_place
 from azkube.sandbox.arm.state import Record
 
 _API_VERSION = re.compile(r"\d{4}-\d\d-\d\d(-(preview|alpha|beta|rc|privatepreview))?", re.I)
@@ -32,7 +33,10 @@ class Router:
     def serve(self, call: Call) -> Reply:
         if call.method == "HEAD":
             return Reply(204, None, self.serve(replace(call, method="GET")).headers)
+        if call.path.startswith(("/v1.0/", "/beta/")):
+            raise not_simulated("Microsoft Graph")
         _check_api_version(call)
+        check_options(call)
         _check_subscription(self._cloud, call)
         for route, pattern in self._routes:
             if route.method == call.method and (match := pattern.fullmatch(call.path)):
@@ -48,14 +52,15 @@ def _compile(pattern: str) -> re.Pattern[str]:
 
 
 def _serve_resource(cloud: Cloud, call: Call) -> Reply:
-    id = Id.parse(call.path)
+    id, member = Id.parse(call.path), Id.parse(call.path + "/-")
+    if named := id or member:
+        check_place(named, call)
     if id and id.type.lower() in cloud.types and call.method in _METHODS:
         verb, handler = _METHODS[call.method]
         if id.group or not cloud.type_of(id).tracked:
             admit(cloud, call, id, verb)
             cloud.type_of(id).check_request(id, call)
             return handler(cloud, id, call)
-    member = Id.parse(call.path + "/-")
     if member and member.type.lower() in cloud.types and call.method == "GET":
         if member.group:
             admit(cloud, call, member, "read", member.scope)
@@ -68,8 +73,8 @@ def _serve_resource(cloud: Cloud, call: Call) -> Reply:
                 verb = "read" if call.method == "GET" else f"{suffix}/action"
                 admit(cloud, call, owner, verb)
                 return action(cloud, lifecycle.require(cloud, owner), call)
-    if (known := id or member) and known.group and known.type != GROUP_TYPE:
-        require_group(cloud, known)
+    if named and named.group and named.type != GROUP_TYPE:
+        require_group(cloud, named)
     raise not_simulated(f"{call.method} {call.path}")
 
 

@@ -1,5 +1,6 @@
 """The fields that the frame keeps on a resource and its inline children."""
 
+import time
 import uuid
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -31,6 +32,8 @@ def stamp(cloud: "Cloud", record: Record, state: str, child: Id | None = None) -
 
 def touch(cloud: "Cloud", record: Record) -> None:
     """Store a changed record under a new etag, which its inline children share."""
+    record.hidden["changedTime"] = time.time()
+    record.hidden.setdefault("createdTime", record.hidden["changedTime"])
     style = cloud.type_of(record.id).etag
     if style == "counter":
         record.hidden["revision"] = record.hidden.get("revision", 0) + 1

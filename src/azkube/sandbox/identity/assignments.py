@@ -19,6 +19,12 @@ _PROVIDER = "/providers/Microsoft.Authorization"
 ROLE_ASSIGNMENTS = "Microsoft.Authorization/roleAssignments"
 _OPTIONAL = ("condition", "conditionVersion", "description", "delegatedManagedIdentityResourceId")
 _PRINCIPAL_FILTER = re.compile(r"principalId eq '([^']*)'|assignedTo\('([^']*)'\)", re.IGNORECASE)
+_ASSIGNMENT_FILTER = re.compile(
+    rf"(atScope\(\)( and |$))?({_PRINCIPAL_FILTER.pattern})?( and atScope\(\))?", re.IGNORECASE
+)
+_DEFINITION_FILTER = re.compile(
+    r"roleName eq '([^']*)'|type eq '(BuiltInRole|CustomRole)'|atScopeAndBelow\(\)|", re.IGNORECASE
+)
 
 
 class RoleAssignments(ResourceType):
@@ -117,9 +123,12 @@ def _role(id: str, status: int) -> Role:
 
 def _require_scope(cloud: Cloud, scope: str) -> None:
     id = Id.parse(scope)
-    if id is None or not id.group:
-        return
-    require_group(cloud, id)
+    if id is None:
+        if re.fullmatch("/subscriptions/[^/]+", scope, re.IGNORECASE):
+            return
+        raise not_simulated(f"the scope {scope}")
+    if id.group:
+        require_group(cloud, id)
     if id.type.lower() not in cloud.types:
         raise not_simulated(f"the resource type {id.type}")
     if cloud.state.item(id) is None:
@@ -158,6 +167,8 @@ def _list_assignments(cloud: Cloud, call: Call, scope: str) -> Reply:
     access.check(cloud, call, f"{ROLE_ASSIGNMENTS}/read", scope)
     _require_scope(cloud, scope)
     query = call.query.get("$filter", "")
+    if not _ASSIGNMENT_FILTER.fullmatch(query):
+        raise not_simulated(f"the filter {query}")
     below = "atscope()" not in query.lower()
     principal = _PRINCIPAL_FILTER.search(query)
     records = [
@@ -170,8 +181,16 @@ def _list_assignments(cloud: Cloud, call: Call, scope: str) -> Reply:
 
 
 def _list_definitions(cloud: Cloud, call: Call, scope: str = "") -> Reply:
-    name = re.search(r"roleName eq '([^']*)'", call.query.get("$filter", ""), re.IGNORECASE)
-    roles = [role for role in BUILT_IN if not name or same(role.name, name[1])]
+    query = call.query.get("$filter", "")
+    match = _DEFINITION_FILTER.fullmatch(query)
+    if match is None:
+        raise not_simulated(f"the filter {query}")
+    name, kind = match.groups()
+    roles = [role for role in BUILT_IN if name is None or same(role.name, name)]
+    if not roles:  # Azure has hundreds more, so this may well be one.
+        raise not_simulated(f"the role '{name}', only {', '.join(r.name for r in BUILT_IN)}")
+    if same(kind, "CustomRole"):
+        roles = []
     return page(cloud, call, [_definition(call, role) for role in roles])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from azkube.sandbox.arm import access
 from azkube.sandbox.arm.calls import Call, Reply, Route
 from azkube.sandbox.arm.cloud import Cloud
-from azkube.sandbox.arm.documents import same
+from azkube.sandbox.arm.documents import same, timestamp
 from azkube.sandbox.arm.errors import Json, not_simulated
 from azkube.sandbox.arm.ids import GROUP_TYPE, Id
 from azkube.sandbox.arm.paging import page_of_records
@@ -43,6 +43,8 @@ def _in_subscription(cloud: Cloud, call: Call, subscription: str) -> Reply:
 
 def _resources(cloud: Cloud, call: Call, groups: list[Record]) -> Reply:
     clauses = _clauses(call)
+    if (kind := clauses.get("resourcetype")) and kind.lower() not in cloud.types:
+        raise not_simulated(f"the resource type {kind}")
     members = [
         record
         for group in groups
@@ -60,6 +62,9 @@ def _resources(cloud: Cloud, call: Call, groups: list[Record]) -> Reply:
             body.pop("tags", None)  # Azure leaves them out of a list that is filtered by tag.
         if call.expands("provisioningState"):
             body["provisioningState"] = record.provisioning_state
+        for name in ("createdTime", "changedTime"):
+            if call.expands(name) and name in record.hidden:
+                body[name] = timestamp(record.hidden[name])
         return body
 
     return page_of_records(cloud, call, access.readable(cloud, call, members), summary)
@@ -69,7 +74,8 @@ def _clauses(call: Call) -> dict[str, str]:
     text = call.query.get("$filter", "")
     found = re.findall(_CLAUSE, text, re.IGNORECASE)
     clauses = {name.lower(): value.replace("''", "'") for name, value in found}
-    if not _FILTER.fullmatch(text) or not clauses.keys() <= {*_FIELDS, "tagname", "tagvalue"}:
+    known = {*_FIELDS, "tagname", "tagvalue"} if "tagname" in clauses else {*_FIELDS}
+    if not _FILTER.fullmatch(text) or not clauses.keys() <= known or len(found) > len(clauses):
         raise not_simulated(f"the filter {text}")
     return clauses
 

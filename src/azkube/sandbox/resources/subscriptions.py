@@ -90,6 +90,8 @@ def _register(cloud: Cloud, call: Call, subscription: str, namespace: str) -> Re
 
 def _get_feature(cloud: Cloud, call: Call, subscription: str, namespace: str, name: str) -> Reply:
     feature = f"{namespace}/{name}"
+    if not same(feature, "Microsoft.Compute/EncryptionAtHost"):
+        raise not_simulated(f"the feature {feature}")
     missing = any(same(feature, each) for each in cloud.setting("unregisteredFeatures", ()))
     properties = {"state": "NotRegistered" if missing else "Registered"}
     kind = "Microsoft.Features/providers/features"
