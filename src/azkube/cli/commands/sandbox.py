@@ -78,12 +78,13 @@ def status(ctx: typer.Context) -> None:
 
 @app.command()
 def env(ctx: typer.Context) -> None:
-    """Print the variables that aim other tools at the sandbox."""
+    """Print the variables that aim az, Azure's SDKs and Terraform at the sandbox."""
     from azkube.cli.sandboxing import sandbox
+    from azkube.sandbox.tools import prepare_tools
 
     with sandbox() as simulator:
         simulator.start()
-        variables = simulator.env()
+        variables = prepare_tools(simulator)
     lines = (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
     output.answer(options_of(ctx).format, variables, "\n".join(lines))
 
