@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
-from azkube.arm import kinds
+from azkube.arm import kinds, snapshot
 from azkube.arm.alteration import alteration
 from azkube.arm.backoff import Backoff, OnWait
 from azkube.arm.channel import Channel, Reply
 from azkube.arm.errors import ArmError, AzureError, ErrorClass, retry_after
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json
+from azkube.arm.settings import SHORTEST_POLL
 
 Query = Mapping[str, str]
 _TAGS = "Microsoft.Resources/tags"
@@ -28,7 +29,7 @@ class Operation:
 
     @classmethod
     def of(cls, reply: Reply) -> "Operation | None":
-        wait = retry_after(reply.headers)
+        wait = _asked_wait(reply)
         if url := reply.headers.get("azure-asyncoperation"):
             return cls(url, True, wait)
         # With any other status, Location is only the address of what was made.
@@ -59,8 +60,15 @@ class Client:
         self, id: ResourceId, query: Query | None = None, on_wait: OnWait | None = None
     ) -> Json | None:
         """The resource, or None if Azure says that it is missing."""
+        url = self._url(id, query)
+        return await snapshot.once((self, url), lambda: self._get(id, url, on_wait))
+
+    def has_read(self, id: ResourceId) -> bool:
+        """Whether `get` would answer from the present snapshot, at no cost."""
+        return snapshot.holds((self, self._url(id, None)))
+
+    async def _get(self, id: ResourceId, url: str, on_wait: OnWait | None) -> Json | None:
         try:
-            url = self._url(id, query)
             reply = await self.channel.request("GET", url, on_wait=on_wait)
         except AzureError as error:
             if is_missing(error):
@@ -72,6 +80,9 @@ class Client:
 
     async def pages(self, url: str) -> list[Json]:
         """Every item of a list; none if what holds the list is missing."""
+        return await snapshot.once((self, "pages", url), lambda: self._pages(url))
+
+    async def _pages(self, url: str) -> list[Json]:
         try:
             page = (await self.channel.request("GET", url)).body or {}
         except AzureError as error:
@@ -117,13 +128,14 @@ class Client:
     async def finish(self, operation: Operation, on_wait: OnWait | None = None) -> Any:
         """Poll until the operation ends, and give the last reply's body or raise its error."""
         deadline = self.clock.monotonic() + self.settings.operation_timeout
-        wait = operation.first_wait
+        wait, unasked = operation.first_wait, self.settings.first_poll
         while self.clock.monotonic() < deadline:
-            await self.clock.sleep(wait or self.settings.poll_interval)
+            unasked = min(unasked, self.settings.poll_interval)
+            await self.clock.sleep(wait or unasked)
             reply = await self.channel.request("GET", operation.url, on_wait=on_wait)
             if _has_ended(operation, reply):
                 return reply.body
-            wait = retry_after(reply.headers)
+            wait, unasked = _asked_wait(reply), 2 * max(wait or 0, unasked)
         raise self._too_slow()
 
     async def has_ended(self, operation: Operation) -> bool:
@@ -190,6 +202,14 @@ class Client:
         )
         error.retried = True
         return error
+
+
+def _asked_wait(reply: Reply) -> float | None:
+    """Until the next poll. Azure's own clients take the finer header too."""
+    finer = reply.headers.get("retry-after-ms", "")
+    if finer.isdecimal() and int(finer):
+        return max(int(finer) / 1000, SHORTEST_POLL)
+    return retry_after(reply.headers)
 
 
 def _has_ended(operation: Operation, reply: Reply) -> bool:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Protocol
 
+SHORTEST_POLL = 0.05
+
 
 class Clock(Protocol):
     def now(self) -> datetime: ...
@@ -19,6 +21,8 @@ class Settings:
 
     poll_interval: float = 5.0
     """Between polls where Azure names no wait. A VM's request budget runs dry below 5."""
+    first_poll: float = 1.0
+    """Where Azure names no wait, polls begin at this and double: many operations take seconds."""
     backoff_first: float = 1.0
     backoff_limit: float = 60.0
     retry_for: float = 900.0
@@ -41,7 +45,8 @@ class Settings:
         """For a cloud whose operations run `speed` times faster. Its network is no faster."""
         return replace(
             self,
-            poll_interval=max(self.poll_interval / speed, 0.05),
+            poll_interval=max(self.poll_interval / speed, SHORTEST_POLL),
+            first_poll=max(self.first_poll / speed, SHORTEST_POLL),
             backoff_first=max(self.backoff_first / speed, 0.02),
             backoff_limit=max(self.backoff_limit / speed, 0.5),
             retry_for=max(self.retry_for / speed, 20.0),

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 import uuid
 from collections import deque
@@ -158,7 +159,9 @@ class Operations:
 
     def retry_after(self, operation: Operation) -> dict[str, str]:
         # Terraform obeys only whole numbers, and takes 0 for "at once".
-        return {"Retry-After": str(int(operation.retry_after / self._cloud.speed))}
+        seconds = operation.retry_after / self._cloud.speed
+        exact = {"Retry-After-Ms": str(math.ceil(seconds * 1000))} if seconds % 1 else {}
+        return {"Retry-After": str(int(seconds)), **exact}
 
     def _schedule(self, operation: Operation) -> None:
         if timer := self._timers.pop(operation.id, None):
