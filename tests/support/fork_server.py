@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import pkgutil
+import resource
 import select
 import signal
 import socket
@@ -63,6 +64,8 @@ def run_child(connection):
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
+    if room := os.environ.get("TEST_LARGEST_FILE"):  # As good as a full disk, even for root.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(room), resource.RLIM_INFINITY))
     sys.argv = request["argv"]
     status = 1
     try:

@@ -23,6 +23,7 @@ from azkube.cli.commands import (
     tending,
 )
 from azkube.cli.options import Format, NeedsYes, Options, options_of, remember
+from azkube.store.disk import fix_for
 
 app = typer.Typer(
     help="Build and run Kubernetes clusters on Azure from Cluster API manifests.",
@@ -136,7 +137,8 @@ def run() -> None:
         _fail(UserError(str(error), fix="this may pass: run the same command again"), options)
     except OSError as error:
         what = f"cannot use {error.filename}" if error.filename else "cannot read or write"
-        _fail(UserError(what, cause=error.strerror or str(error)), options)
+        fix = fix_for(error, "check that it exists and that you may use it, then try again")
+        _fail(UserError(what, cause=error.strerror or str(error), fix=fix), options)
     except Exception as error:
         from azkube.cli.faults import own_fault
 

@@ -33,17 +33,25 @@ def printable(text: str) -> str:
 
 
 def result(text: str) -> None:
-    typer.echo(printable(text))
+    _print(printable(text))
 
 
 def verbatim(text: str) -> None:
     """A document for another program: untouched, unless a terminal is what receives it."""
-    typer.echo(printable(text) if sys.stdout.isatty() else text.encode(), nl=False)
+    _print(printable(text) if sys.stdout.isatty() else text.encode(), nl=False)
+
+
+def _print(text: str | bytes, *, nl: bool = True) -> None:
+    try:
+        typer.echo(text, nl=nl)
+    except OSError as error:
+        error.filename = "standard output"
+        raise
 
 
 def data(value: Any, form: str) -> None:
     if form == "json":
-        typer.echo(_VARIABLE.sub(r"\\u0024", json.dumps(value, indent=2)))
+        _print(_VARIABLE.sub(r"\\u0024", json.dumps(value, indent=2)))
     else:
         from azkube.manifest.dump import dump
 

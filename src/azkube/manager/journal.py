@@ -6,15 +6,18 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from azkube.api.base import Object
+from azkube.api.errors import UserError
 from azkube.operations.redaction import redacted_text
 from azkube.operations.state import condition
 from azkube.operations.tree import State, state_of
 from azkube.runtime.cache import Change, ClusterKey, cluster_key
 from azkube.runtime.notices import Notice
 from azkube.runtime.objects import key_of
+from azkube.store.database import UNUSABLE
 from azkube.store.protocol import Json, Key
 
 _MOST_NOTICES = 10_000
+_BETWEEN_REMINDERS = 60.0
 _PASSING = ("Pending", "WaitingForOwner")
 
 
@@ -30,6 +33,7 @@ class Journal:
         self._write = write
         self._notices: deque[tuple[float, ClusterKey | None, Notice]] = deque(maxlen=_MOST_NOTICES)
         self._told: dict[Key, set[str]] = {}
+        self._quiet_until = 0.0
 
     def say(
         self, level: str, text: str, cluster: ClusterKey | None = None, key: Key | None = None
@@ -43,6 +47,13 @@ class Journal:
         if text not in self._told.setdefault(key, set()):
             self._told[key].add(text)
             self.say("info", text, cluster, key)
+
+    def unsaved(self, result: object) -> None:
+        """A state file that takes no write cannot hold the condition which would say so."""
+        is_due = time.monotonic() >= self._quiet_until
+        if is_due and isinstance(result, UserError) and result.reason == UNUSABLE:
+            self._quiet_until = time.monotonic() + _BETWEEN_REMINDERS
+            self.say("error", str(result))
 
     def notices(self, clusters: Collection[ClusterKey], since: float) -> list[Notice]:
         told = (each for at, cluster, each in self._notices if at >= since and cluster in clusters)

@@ -21,6 +21,7 @@ from azkube.runtime.controller import AnyController
 from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.runner import Runner
+from azkube.runtime.step import Result
 from azkube.store.protocol import Store
 from azkube.workload.client import Workload, Workloads
 from azkube.workload.helm import Installer, Release
@@ -68,7 +69,7 @@ class Leader:
                 clock=Clock(),
                 timing=target.timing(),
                 notify=partial(_tell, hearers),
-                reconciled=metrics.reconciled,
+                reconciled=self._reconciled,
                 takes_loose=self.shard.has_loose,
             )
             fleet = Fleet(
@@ -87,6 +88,10 @@ class Leader:
             while not target.has_restarted():
                 await self._round(fleet, runner)
         journal.say("info", f"{target.name} has been restarted; connecting again")
+
+    def _reconciled(self, kind: str, result: Result, took: float) -> None:
+        self.metrics.reconciled(kind, result, took)
+        self.journal.unsaved(result)
 
     async def _round(self, fleet: Fleet, runner: Runner) -> None:
         try:

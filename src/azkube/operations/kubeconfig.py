@@ -12,6 +12,7 @@ from azkube.api.paths import dig
 from azkube.core.kubeconfig import usable, with_proxy
 from azkube.core.pki import KeyPair
 from azkube.operations.state import find_cluster
+from azkube.store.disk import fix_for
 from azkube.store.home import Home
 from azkube.store.protocol import Json, Key
 
@@ -72,10 +73,12 @@ def write_private(path: Path, text: str) -> None:
             draft = Path(folder, "kubeconfig")
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
                 file.write(text)
+                file.flush()
+                os.fsync(file.fileno())  # Some file systems only now say that they are full.
             draft.replace(target)
     except OSError as error:
         raise UserError(
             f"cannot write {path}",
             cause=error.strerror or "",
-            fix="choose a file in a folder that exists and that you can write",
+            fix=fix_for(error, "choose a file in a folder that exists and that you can write"),
         ) from error

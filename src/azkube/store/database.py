@@ -1,17 +1,21 @@
 """The state file: opening it, its schema, and what to say when it cannot be used."""
 
+import fcntl
 import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from azkube.api.errors import UserError
+from azkube.store.disk import FREE_SPACE, fix_for, is_read_only
 from azkube.store.protocol import Json
 
 APPLICATION_ID = 0x415A4B42  # "AZKB"
 BUSY_SECONDS = 30.0
+UNUSABLE = "StateFileUnusable"
+_SMALLEST = 512  # One page of the smallest size.
 
 # Step N takes a file from format N to N + 1. Released steps never change.
 MIGRATIONS = (
@@ -38,40 +42,129 @@ FORMAT = len(MIGRATIONS)
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
-    """Open the state file at the current format, making it if need be. None is in memory."""
+    """Open the state file for writing, at the current format, making it if need be.
+
+    None is in memory.
+    """
     with explained(path):
-        if path is not None and not path.exists():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # It holds keys. SQLite gives its side files the mode of this one.
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        db = sqlite3.connect(path or ":memory:", timeout=BUSY_SECONDS, isolation_level=None)
-        try:
-            if _format_of(db, path) < FORMAT:
-                _migrate(db, path)
-            db.execute("PRAGMA secure_delete = ON")
-        except BaseException:
-            db.close()
-            raise
-        return db
+        if path is not None:
+            if blocked := _read_only_part(path):
+                raise _unusable(path, f"{blocked} is read-only", _ACCESS_FIX)
+            if not path.exists():
+                _create(path.resolve())
+        return _open(path)
 
 
 def read_all(path: Path) -> tuple[Json, ...]:
-    """Every object, for a command that only looks and so need not load asyncio."""
-    with closing(connect(path)) as db:
-        return tuple(select(db, path, "1"))
+    """Every object, for a command that only looks and so need not load asyncio.
+
+    It works on a full or read-only disk too, so that a person can still reach their clusters.
+    """
+    with explained(path):
+        # Opened as usual, a read-only file would get read-only side files, which then stay.
+        if not _read_only_part(path) or _has_log(path):
+            try:
+                return _read(path, "")
+            except sqlite3.OperationalError as error:
+                if _code(error) not in _NO_ROOM_BESIDE or _has_log(path):
+                    raise
+        before = path.stat().st_mtime_ns
+        bodies = _read(path, "immutable=1")  # This takes no lock.
+        if path.stat().st_mtime_ns != before:
+            raise _unusable(path, "it changed while it was read", _FIXES[sqlite3.SQLITE_BUSY])
+        return bodies
 
 
 def select(
     db: sqlite3.Connection, path: Path | None, where: str, *values: str | None
 ) -> list[Json]:
     with explained(path):
-        rows = db.execute(f"SELECT body FROM objects WHERE {where}", values).fetchall()
-        try:
-            return [json.loads(body) for (body,) in rows]
-        except ValueError as error:
-            damage = sqlite3.DatabaseError("an object in it is damaged")
-            damage.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-            raise damage from error
+        query = f"SELECT kind, name, body FROM objects WHERE {where}"
+        return [parsed(path, *row) for row in db.execute(query, values).fetchall()]
+
+
+def parsed(path: Path | None, kind: str, name: str, text: str) -> Json:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        body: Json = json.loads(text)
+        metadata = body["metadata"]
+        if (body["kind"], metadata["name"]) == (kind, name) and metadata["uid"]:
+            return body
+    raise damaged(path, f"its {kind} {name} cannot be read")
+
+
+def require_format(db: sqlite3.Connection, path: Path | None) -> None:
+    """A newer release may convert the file while this one has it open."""
+    if db.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+        _format_of(db, path)
+
+
+def _read(path: Path, options: str) -> tuple[Json, ...]:
+    with closing(_open(path, options)) as db:
+        return tuple(select(db, path, "1"))
+
+
+def _open(path: Path | None, options: str = "") -> sqlite3.Connection:
+    # SQLite would take an empty file for a new one, and delete its log.
+    if path is not None and path.is_file() and (size := path.stat().st_size) < _SMALLEST:
+        raise damaged(path, f"it has only {size} bytes" if size else "it is empty")
+    where = f"{path.absolute().as_uri()}?{options}" if path else ":memory:"
+    db = sqlite3.connect(where, timeout=BUSY_SECONDS, isolation_level=None, uri=True)
+    try:
+        found = _format_of(db, path)
+        # Now, or the damage would be met half-way through a change to Azure.
+        if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            raise damaged(path, "some of its pages are malformed")
+        if found < FORMAT:
+            _migrate(db, path)
+        db.execute("PRAGMA secure_delete = ON")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _create(path: Path) -> None:
+    """It appears whole or not at all, so an empty one is always a sign of damage."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.new")
+    with ExitStack() as held:
+        folder = os.open(path.parent, os.O_RDONLY)
+        held.callback(os.close, folder)
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if path.exists():
+            return
+        _remove(draft)
+        held.callback(_remove, draft)
+        # It holds keys. SQLite gives its side files the mode of this one.
+        os.close(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600))
+        with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+            _migrate(db, path)
+        for stale in _side_files(path):
+            stale.unlink(missing_ok=True)
+        draft.rename(path)
+        os.fsync(folder)
+
+
+def _side_files(path: Path) -> list[Path]:
+    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "-journal")]
+
+
+def _remove(path: Path) -> None:
+    for each in (path, *_side_files(path)):
+        each.unlink(missing_ok=True)
+
+
+def _has_log(path: Path) -> bool:
+    """Whether some of what is stored may be in a side file only."""
+    log, _, journal = _side_files(path.resolve())
+    with suppress(FileNotFoundError):
+        return journal.exists() or log.stat().st_size > 0
+    return False
+
+
+def _read_only_part(path: Path) -> Path | None:
+    real = path.resolve()
+    return next(filter(is_read_only, (real.parent, real, *_side_files(real))), None)
 
 
 def _format_of(db: sqlite3.Connection, path: Path | None) -> int:
@@ -92,6 +185,7 @@ def _format_of(db: sqlite3.Connection, path: Path | None) -> int:
             cause=f"a newer azkube wrote it in format {found}; this one reads up to {FORMAT}",
             state="it is unchanged",
             fix="upgrade azkube",
+            reason=UNUSABLE,
         )
     return int(found)
 
@@ -113,13 +207,16 @@ def _migrate(db: sqlite3.Connection, path: Path | None) -> None:
 
 
 _FIXES = {
-    sqlite3.SQLITE_FULL: "free some disk space, then run the same command again",
+    sqlite3.SQLITE_FULL: FREE_SPACE,
     sqlite3.SQLITE_IOERR: "check the disk and its free space, then run the same command again",
     sqlite3.SQLITE_BUSY: "another process is holding it; try again when that has finished",
-    sqlite3.SQLITE_CORRUPT: "restore it from a backup; keep this copy, which holds cluster keys",
-    sqlite3.SQLITE_NOTADB: "restore it from a backup; keep this copy, which holds cluster keys",
+    sqlite3.SQLITE_CANTOPEN: "check that it is a file which you can read and write, "
+    "and that its disk has free space",
 }
 _ACCESS_FIX = "make it and its folder writable for you, or set AZKUBE_HOME to another folder"
+_NO_ROOM_BESIDE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+# A plain error is a missing table or column.
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 @contextmanager
@@ -129,12 +226,31 @@ def explained(path: Path | None) -> Iterator[None]:
         yield
     except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
         raise
-    except (sqlite3.DatabaseError, OSError) as error:
-        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        raise UserError(
-            f"cannot use the state file {path}",
-            cause=getattr(error, "strerror", None) or str(error),
-            state="everything stored earlier is as it was",
-            fix=_FIXES.get(primary_code, _ACCESS_FIX),
-            reason="StateFileUnusable",
-        ) from error
+    except OSError as error:
+        raise _unusable(path, error.strerror or str(error), fix_for(error, _ACCESS_FIX)) from error
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if not _code(error):  # Its message quotes the row, which may be a Secret.
+            raise damaged(path, "some of its text cannot be read") from None
+        if _code(error) in _DAMAGE:
+            raise damaged(path, str(error)) from error
+        raise _unusable(path, str(error), _FIXES.get(_code(error), _ACCESS_FIX)) from error
+
+
+def damaged(path: Path | None, how: str) -> UserError:
+    return UserError(
+        f"cannot use the state file {path}",
+        cause=f"it is damaged: {how}",
+        state="it is left as it is, and its clusters keep running",
+        fix="move it aside and keep it, since it may hold cluster keys; "
+        "then restore it from a backup, with `azkube move --from-directory DIR` or from a copy",
+        reason=UNUSABLE,
+    )
+
+
+def _unusable(path: Path | None, cause: str, fix: str) -> UserError:
+    what, state = f"cannot use the state file {path}", "everything stored earlier is as it was"
+    return UserError(what, cause=cause, state=state, fix=fix, reason=UNUSABLE)
+
+
+def _code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF

@@ -11,12 +11,13 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from azkube.api.errors import UserError
+from azkube.store.disk import fix_for
 from azkube.store.object_files import objects_in
 from azkube.store.protocol import Json, Key
 
@@ -91,7 +92,18 @@ def replaced_by_writing(folder: Path) -> Backup | None:
 
 def write(folder: Path, objects: Iterable[Json], origin: Origin) -> None:
     """Whenever this is killed, `read` finds either the earlier backup or this one."""
-    folder = folder.resolve()
+    try:
+        _write(folder.resolve(), objects, origin)
+    except OSError as error:
+        raise UserError(
+            f"cannot write a backup to {folder}",
+            cause=error.strerror or str(error),
+            state="the clusters, and any earlier backup there, are as they were",
+            fix=fix_for(error, "give a directory in a folder that you can write"),
+        ) from error
+
+
+def _write(folder: Path, objects: Iterable[Json], origin: Origin) -> None:
     new, old = _aside(folder, "new"), _aside(folder, "old")
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     files = {_file_name(Key.of(body)): _text(_for_clusterctl(body)) for body in objects}
@@ -100,12 +112,13 @@ def write(folder: Path, objects: Iterable[Json], origin: Origin) -> None:
     data = {"format": str(FORMAT), "index": json.dumps(record, sort_keys=True)}
     data["checksum"] = _digest(data["index"].encode())
     index = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
-    with _opened(folder.parent) as parent:
+    with _opened(folder.parent) as parent, ExitStack() as undo:
         fcntl.flock(parent, fcntl.LOCK_EX)
         replaced_by_writing(folder)
         if new.exists():
             shutil.rmtree(new)
         new.mkdir(mode=0o700)
+        undo.callback(shutil.rmtree, new, ignore_errors=True)  # Half a backup holds keys too.
         for name, text in (files | {INDEX: _text(index)}).items():
             with os.fdopen(os.open(new / name, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                 file.write(text)

@@ -67,9 +67,10 @@ class _Lock:
                 fcntl.flock(file, fcntl.LOCK_UN)
                 time.sleep(0.005)
             self._file = file
+        with suppress(OSError):  # The name is a courtesy: the lock holds on a full disk too.
             file.truncate()
-            json.dump({"pid": os.getpid(), "command": self._command}, file)
-            file.flush()
+            name = json.dumps({"pid": os.getpid(), "command": self._command})
+            os.pwrite(file.fileno(), name.encode(), 0)
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from azkube.store.database import connect, explained, select
+from azkube.store.database import connect, damaged, explained, parsed, require_format, select
 from azkube.store.protocol import Conflict, Event, Expired, Json, Key, Missing
 
 WATCH_SECONDS = 0.2
@@ -184,10 +184,15 @@ class SqliteStore:
             ).fetchall()
         last = {row[:3]: row[3] for row in rows}
         return [
-            Event(Key(*row[:3]), row[3], row[4] and json.loads(row[4]))
+            Event(Key(*row[:3]), row[3], self._body_in(*row))
             for row in rows
             if last[row[:3]] == row[3]
         ]
+
+    def _body_in(
+        self, kind: str, _: str, name: str, _version: int, text: str | None
+    ) -> Json | None:
+        return None if text is None else parsed(self._path, kind, name, text)
 
     def _get(self, key: Key) -> Json | None:
         return next(iter(self._select(_BY_KEY, *key)), None)
@@ -196,8 +201,10 @@ class SqliteStore:
         return select(self._db, self._path, where, *values)
 
     def _counters(self) -> tuple[int, int]:
-        version, horizon = self._db.execute("SELECT version, horizon FROM counters").fetchone()
-        return version, horizon
+        match self._db.execute("SELECT version, horizon FROM counters").fetchone():
+            case (int(version), int(horizon)):
+                return version, horizon
+        raise damaged(self._path, "its counters are missing")
 
     def _next_version(self) -> int:
         self._db.execute("UPDATE counters SET version = version + 1")
@@ -206,7 +213,8 @@ class SqliteStore:
     @contextmanager
     def _writing(self, *, durable: bool = True) -> Iterator[None]:
         if not self._db.in_transaction:
-            self._db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with explained(self._path):
+                self._db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
         with self._atomic("IMMEDIATE"):
             yield
         for written in self._watches:
@@ -220,6 +228,7 @@ class SqliteStore:
         with explained(self._path):
             self._db.execute(f"BEGIN {mode}")
             try:
+                require_format(self._db, self._path)
                 yield
                 self._db.commit()
             except BaseException:
