@@ -44,7 +44,10 @@ def timestamp(moment: datetime) -> str:
 
 
 def get_condition(obj: HasStatus, type: str) -> Condition | None:
-    return next((each for each in obj.status.conditions if each.type == type), None)
+    for each in obj.status.conditions:  # Called for every machine in every pass over them.
+        if each.type == type:
+            return each
+    return None
 
 
 def is_true(obj: HasStatus, type: str) -> bool:

@@ -7,6 +7,7 @@ write, or to the verdict that something is gone, rests on `read`.
 import contextlib
 import math
 
+from azkube.arm import kinds
 from azkube.arm.backoff import OnWait
 from azkube.arm.cache import Cache
 from azkube.arm.client import Client, url_of
@@ -46,7 +47,9 @@ class Inventory:
         return body
 
     def just_found_missing(self, id: ResourceId) -> bool:
-        return self._single.peek(id, self._client.settings.poll_interval) == (None,)
+        """News may be older where Azure itself would refuse to create it a second time."""
+        age = None if kinds.obeys_if_none_match(id) else self._client.settings.poll_interval
+        return self._single.peek(id, age) == (None,)
 
     async def shared(self, id: ResourceId) -> Json | None:
         """One read for all who refer to a resource. That it is missing is never taken on trust."""

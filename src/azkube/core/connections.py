@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -10,6 +11,7 @@ from azkube.api.base import Json
 from azkube.api.cluster import Cluster
 from azkube.api.errors import TransientError
 from azkube.api.kubernetes import Secret
+from azkube.core import naming
 from azkube.core.kubeconfig import usable
 from azkube.core.pki import KeyPair
 from azkube.runtime.controller import Context
@@ -23,6 +25,7 @@ class _Listing:
     read_at: float = -math.inf
     failure: str | None = None
     nodes: list[Json] = field(default_factory=list)
+    digest: str = ""
 
 
 def kubeconfig_of(cluster: Cluster, objects: Objects, now: datetime) -> str:
@@ -47,17 +50,19 @@ class Connections:
         return self._workloads.connect(kubeconfig_of(cluster, ctx.objects, ctx.clock.now()))
 
     async def nodes(
-        self, cluster: Cluster, ctx: Context, *, is_routine: bool = False
+        self, cluster: Cluster, ctx: Context, *, is_routine: bool = False, is_eager: bool = False
     ) -> list[Json]:
         """The cluster's Nodes, at most half a poll old, or half a watch for a routine look."""
-        age = (ctx.timing.watch if is_routine else ctx.timing.poll) / 2
         listing = self._listings.setdefault(cluster.metadata.uid, _Listing())
+        poll = ctx.timing.eager_poll(len(listing.nodes)) if is_eager else ctx.timing.poll
+        age = (ctx.timing.watch if is_routine else poll) / 2
         # Judged as of now, so that all who wait for one read share it, however long they wait.
         oldest = max(ctx.clock.monotonic() - age, ctx.fresh_after)
         async with listing.lock:
             if listing.read_at <= oldest:
                 try:
                     listing.nodes = await self.to(cluster, ctx).list("v1", "Node")
+                    listing.digest = naming.digest(*map(_slimmed, listing.nodes))
                     listing.failure = None
                 except TransientError as error:
                     listing.failure = str(error)  # Or each machine would wait out a timeout.
@@ -66,11 +71,25 @@ class Connections:
             raise TransientError(listing.failure)
         return listing.nodes
 
+    def while_same(
+        self, cluster: Cluster, ctx: Context, nodes: list[Json]
+    ) -> Callable[[], Awaitable[bool]]:
+        """What tells, by a routine look, whether the Nodes are still as `nodes` shows them."""
+        listing = self._listings.get(cluster.metadata.uid, _Listing())
+        seen = listing.digest if listing.nodes is nodes else None
+
+        async def are_same() -> bool:
+            await self.nodes(cluster, ctx, is_routine=True)
+            return self._listings.get(cluster.metadata.uid) is listing and listing.digest == seen
+
+        return are_same
+
     async def patch_node(self, cluster: Cluster, ctx: Context, name: str, patch: Json) -> None:
         """The reply takes its place in the list, or each new Node would have all listed again."""
         node = await self.to(cluster, ctx).patch("v1", "Node", name, patch)
         if listing := self._listings.get(cluster.metadata.uid):
             listing.nodes = [node if n["metadata"]["name"] == name else n for n in listing.nodes]
+            listing.digest = naming.digest(listing.digest, patch)
 
     def refused_for(self, cluster: Cluster, ctx: Context) -> float:
         """Note a refusal, and return the seconds since the first."""
@@ -79,3 +98,13 @@ class Connections:
 
     def forget(self, cluster: Cluster) -> None:
         self._listings.pop(cluster.metadata.uid, None)
+
+
+def _slimmed(node: Json) -> Json:
+    """Drops the bulky parts that nothing reads, and returns all that a heartbeat leaves alone."""
+    metadata, status = node["metadata"], node.get("status", {})
+    metadata.pop("managedFields", None)
+    status.pop("images", None)
+    for condition in status.get("conditions") or ():
+        condition.pop("lastHeartbeatTime", None)
+    return node | {"metadata": metadata | {"resourceVersion": None}}

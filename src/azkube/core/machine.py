@@ -70,7 +70,14 @@ class MachineController:
         contract.mirror(ctx, machine, "Available", unsettled)
         again = health.next_look(ctx, len(listed or ()))
         again = min(again, (unsettled and unsettled.retry_after) or again)
-        return replace(waiting, retry_after=again) if waiting else Done(retry_after=again)
+        # One that is long overdue has been slowed down, and stays so.
+        if listed is not None and again <= ctx.timing.poll and _holds_up_others(machine):
+            again = min(again, ctx.timing.eager_poll(len(listed)))
+        if waiting:
+            return replace(waiting, retry_after=again)
+        if unsettled or listed is None or self.health.is_timing(machine):
+            return Done(retry_after=again)
+        return Done("", again, health.glance(self.connections, cluster, listed, ctx))
 
     async def finalize(self, machine: Machine, ctx: Context) -> Outcome:
         self.health.forget(machine)
@@ -83,7 +90,8 @@ class MachineController:
         ):
             return None
         is_routine = is_true(machine, "Ready") and not symptoms.vm_trouble(machine)
-        return await self.connections.nodes(cluster, ctx, is_routine=is_routine)
+        is_eager = _holds_up_others(machine)
+        return await self.connections.nodes(cluster, ctx, is_routine=is_routine, is_eager=is_eager)
 
     async def _follow_node(
         self,
@@ -119,6 +127,11 @@ def closed_gate(obj: HasStatus, gates: list[Gate]) -> Waiting | None:
         if condition is None or condition.status != wanted:
             return Waiting("WaitingForGate", f"condition {gate.condition_type} is not {wanted}")
     return None
+
+
+def _holds_up_others(machine: Machine) -> bool:
+    """Control-plane machines join one at a time."""
+    return labels.CONTROL_PLANE in machine.metadata.labels and not machine.status.node_ref
 
 
 async def _follow_bootstrap(machine: Machine, cluster: Cluster, ctx: Context) -> Waiting | None:

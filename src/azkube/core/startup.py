@@ -47,4 +47,5 @@ async def awaited_api(cluster: Cluster, connections: Connections, ctx: Context) 
         if connections.refused_for(cluster, ctx) > ctx.timing.after_failure:
             raise
         detail = error.cause
-    return Waiting("WaitingForAPIServer", f"waiting for the API server: {detail}", ctx.timing.poll)
+    message = f"waiting for the API server: {detail}"
+    return Waiting("WaitingForAPIServer", message, ctx.timing.eager_poll())

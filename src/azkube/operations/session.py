@@ -31,6 +31,7 @@ from azkube.workload.client import Workloads
 from azkube.workload.helm import Installer
 
 _BETWEEN_LOOKS = 0.1
+_SECONDS_PER_BRANCH = 0.002
 _LONGEST_SILENCE = 0.5
 """Elapsed times on a terminal move on even while nothing happens."""
 
@@ -134,7 +135,7 @@ class Session:
                         reach.require(trees)
                     if timeout is None and headway.is_made(trees):
                         limit.reschedule(asyncio.get_running_loop().time() + STANDSTILL_SECONDS)
-                    await asyncio.sleep(_BETWEEN_LOOKS)
+                    await asyncio.sleep(_between_looks(trees))
                     with suppress(TimeoutError):
                         async with asyncio.timeout(_LONGEST_SILENCE):
                             await reconciler.changed()
@@ -174,6 +175,12 @@ async def open_session(
             store = await held.enter_async_context(target.home.open())
             held.callback(oversight.reset, oversight.set(Oversight(target.home.require_locks)))
         yield Session(target, audience, await Objects.open(store), held, only_reads)
+
+
+def _between_looks(trees: list[Branch]) -> float:
+    """A look costs more with each object, and takes its time from the controllers."""
+    size = sum(1 for tree in trees for _ in tree.walk())
+    return min(max(_BETWEEN_LOOKS, size * _SECONDS_PER_BRANCH), 1.0)
 
 
 def _distinct(failures: list[UserError]) -> UserError:

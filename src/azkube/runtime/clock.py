@@ -39,6 +39,10 @@ class Timing:
     join_limit: float = 900.0
     """For which a VM may run without joining before that is reported as a failure."""
 
+    def eager_poll(self, nodes: int = 0) -> float:
+        """For a step that all later ones wait for. It slows to `poll` in a large cluster."""
+        return min(max(self.poll * max(0.2, nodes / _MANY_NODES), _SHORTEST), self.poll)
+
     def scaled(self, speed: float) -> Self:
         """These waits for a cloud that runs `speed` times as fast as Azure."""
         scaled = {f.name: max(getattr(self, f.name) / speed, _SHORTEST) for f in fields(self)}
@@ -49,6 +53,7 @@ class Timing:
         return type(self)(**scaled)
 
 
+_MANY_NODES = 250
 _SHORTEST = 0.05
 _SHORTEST_FOR_HEALTH = {"watch": 2.0, "vm_grace": 3.0, "join_limit": 20.0}
 _SHORTEST_AFTER_FAILURE = 2.0

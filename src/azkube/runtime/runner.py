@@ -3,32 +3,39 @@
 import asyncio
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 from azkube.api.base import Object
 from azkube.api.errors import TransientError, UserError
-from azkube.api.labels import PAUSED
+from azkube.api.labels import PAUSED, SET_NAME
 from azkube.runtime.cache import Change, ClusterKey, cluster_key
 from azkube.runtime.clock import Clock, Timing
-from azkube.runtime.controller import AnyController, Context, Done, Waiting
+from azkube.runtime.controller import AnyController, Context, Done, Glance, Waiting
 from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
+from azkube.runtime.schedule import Schedule
 from azkube.runtime.step import Result, step_at
 from azkube.runtime.triggers import Triggers
 from azkube.store.protocol import Json, Key
 
 GATHER_SECONDS = 0.02
 """The least time between two reconciles of an object, in which changes pile up into one."""
+GATHER_PER_OBJECT = 0.0005
+"""The same, for each object of its cluster, for one that lists them: every change wakes it."""
 LONGEST_REST = 2.0
 """A look that finds nothing new waits as long again as it took, up to this: many objects that poll
 faster than the process can serve them would leave no time for those with work to do."""
+CLUSTERS_KEPT_PARSED = 10
+"""The most recently reconciled. Of the others, only those with work to do keep their models."""
 
 
-@dataclass
+@dataclass(slots=True)
 class _Work:
+    cluster: ClusterKey | None = None
     task: asyncio.Task[None] | None = None
     timer: asyncio.Task[None] | None = None
     due: bool = False
@@ -65,9 +72,14 @@ class Runner:
         self._timing = timing
         self._notify = notify
         self._triggers = Triggers()
+        self._schedule = Schedule(clock, timing.resync)
+        for cluster in sorted(clusters):
+            self._schedule.began(cluster)
+        self._parsed: dict[ClusterKey, None] = {}
         self._work: dict[Key, _Work] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._progress = asyncio.Event()
+        self._turnstile = asyncio.Lock()
         self._fault: BaseException | None = None
         self._running = False
 
@@ -96,7 +108,7 @@ class Runner:
     def report(self, clusters: Collection[ClusterKey]) -> Report:
         """Of these clusters' objects, and of those that belong to none."""
         own = {key for cluster in clusters for key in self._cache.by_cluster.get(cluster, ())}
-        work = {key: each for key, each in self._work.items() if key in own or self._is_loose(key)}
+        work = {key: self._work[key] for key in sorted(own | self._cache.loose) if key in self._work}
         busy = any(each.task and not each.is_routine for each in work.values())
         return Report(
             busy,
@@ -107,24 +119,28 @@ class Runner:
         )
 
     def look_afresh(self, cluster: ClusterKey) -> None:
+        """As `adopt`, with a new look too at what belongs to no cluster."""
+        self.adopt(cluster)
+        self._begin_anew(self._cache.loose & self._work.keys())
+
+    def adopt(self, cluster: ClusterKey) -> None:
         """Reconcile this cluster from now on, beginning as a new runner would."""
         self._clusters.add(cluster)
-        loose = [key for key in self._work if self._is_loose(key)]
-        for key in [*self._cache.by_cluster.get(cluster, ()), *loose]:
-            self._request(key)
-            if work := self._work.get(key):
-                work.result, work.retries, work.fresh_after = None, 0, self._clock.monotonic()
+        self._begin_anew(self._cache.by_cluster.get(cluster, ()))
+
+    def is_busy(self, cluster: ClusterKey) -> bool:
+        return any(work.task for work in self._work_of(cluster))
 
     def release(self, cluster: ClusterKey) -> bool:
         """Stop reconciling this cluster. False while a reconcile of it has yet to end."""
         self._clusters.discard(cluster)
-        members = self._cache.by_cluster.get(cluster, ())
-        return not any(key in self._work and self._work[key].task for key in members)
+        self._schedule.forget(cluster)
+        return not self.is_busy(cluster)
 
     def drop(self, cluster: ClusterKey) -> bool:
         """As `release`, and interrupts the reconciles under way."""
-        for key in self._cache.by_cluster.get(cluster, ()):
-            if (work := self._work.get(key)) and work.task and not work.task.cancelling():
+        for work in self._work_of(cluster):
+            if work.task and not work.task.cancelling():
                 work.task.cancel()
         return self.release(cluster)
 
@@ -132,8 +148,24 @@ class Runner:
         """For each object: its kind, whether a reconcile is under way, and the last result."""
         return ((key.kind, bool(work.task), work.result) for key, work in self._work.items())
 
-    def _is_loose(self, key: Key) -> bool:
-        return key in self._cache.bodies and cluster_key(self._cache.bodies[key]) is None
+    def _work_of(self, cluster: ClusterKey) -> Iterator[_Work]:
+        members = self._cache.by_cluster.get(cluster, ())
+        return (self._work[key] for key in members if key in self._work)
+
+    def _begin_anew(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            self._request(key)
+            if work := self._work.get(key):
+                work.result, work.retries, work.fresh_after = None, 0, self._clock.monotonic()
+
+    def _keep_parsed(self, cluster: ClusterKey) -> None:
+        self._parsed.pop(cluster, None)
+        self._parsed[cluster] = None
+        if len(self._parsed) > CLUSTERS_KEPT_PARSED:
+            oldest = next(iter(self._parsed))
+            del self._parsed[oldest]
+            if all(not w.task and isinstance(w.result, Done) for w in self._work_of(oldest)):
+                self._cache.shed(oldest)
 
     def _on_change(self, change: Change) -> None:
         work = self._work.get(change.key)
@@ -170,15 +202,22 @@ class Runner:
         elif work is not None:
             del self._work[key]
             self._triggers.forget(key)
+            self._schedule.forget(key)
 
     async def _reconcile(self, key: Key, work: _Work) -> None:
         await asyncio.sleep(max(work.not_before - asyncio.get_running_loop().time(), 0))
+        if _is_of_a_worker(self._cache.bodies.get(key)):
+            # Hundreds wake at once. One at a time, they leave the control plane its turns.
+            async with self._turnstile:
+                await asyncio.sleep(0)
         work.due = False
         self._triggers.forget(key)
         objects = Objects(self._cache, key, partial(self._triggers.note, key))
         controller = self._controllers[key.kind]
-        if objects.body(key) is not None:
-            ctx = Context(objects, self._clock, self._timing, self._notify, work.fresh_after)
+        if (body := objects.body(key)) is not None:
+            work.cluster = cluster_key(body)
+            since = work.fresh_after, self._schedule.began(work.cluster or key)
+            ctx = Context(objects, self._clock, self._timing, self._notify, *since)
             began = self._clock.monotonic()
             result = await step_at(controller, key, ctx)
             took = self._clock.monotonic() - began
@@ -190,28 +229,42 @@ class Runner:
 
     def _finished(self, key: Key, work: _Work, task: asyncio.Task[None]) -> None:
         work.task = None
-        work.not_before = task.get_loop().time() + GATHER_SECONDS
+        work.not_before = task.get_loop().time() + self._gathering(key)
         self._progress.set()
         if not self._running:
             return
+        if work.cluster:
+            self._keep_parsed(work.cluster)
         if work.due or task.cancelled() or not self._wanted(key):
             self._request(key, is_routine=work.is_routine)
         else:
             work.timer = self._track(asyncio.create_task(self._wake(key, work)))
 
+    def _gathering(self, key: Key) -> float:
+        body = self._cache.bodies.get(key)
+        cluster = cluster_key(body) if body and self._triggers.lists(key, "Machine") else None
+        size = len(self._cache.by_cluster.get(cluster, ())) if cluster else 0
+        return min(max(GATHER_SECONDS, size * GATHER_PER_OBJECT), LONGEST_REST)
+
     async def _wake(self, key: Key, work: _Work) -> None:
-        await self._clock.sleep(self._delay(work))
+        clock, resync = self._clock, self._schedule.next(work.cluster or key)
+        glance = work.result.glance if isinstance(work.result, Done) else None
+        await clock.sleep(self._delay(work, resync - clock.monotonic()))
+        while glance and clock.monotonic() < resync and self._wanted(key):
+            if (again := await _seconds_granted(glance)) is None:
+                break
+            await clock.sleep(min(again, resync - clock.monotonic()))
         work.timer = None
         self._request(key, is_routine=True)
 
-    def _delay(self, work: _Work) -> float:
+    def _delay(self, work: _Work, to_resync: float) -> float:
         timing = self._timing
         match work.result:
             case TransientError(retry_after=asked):
                 growing = timing.first_retry * 2.0 ** min(work.retries - 1, 16)
                 return max(asked or 0.0, min(growing, timing.longest_retry))
             case Done(retry_after=asked) | Waiting(retry_after=asked):
-                return timing.resync if asked is None else min(max(asked, work.rest), timing.resync)
+                return to_resync if asked is None else min(max(asked, work.rest), to_resync)
             case _:
                 return timing.after_failure
 
@@ -227,6 +280,12 @@ class Runner:
             self._progress.set()
 
 
+async def _seconds_granted(glance: Glance) -> float | None:
+    with suppress(Exception):  # The reconcile meets it again, and tells of it.
+        return await glance()
+    return None
+
+
 def _interrupts(change: Change) -> bool:
     """Whether a reconcile under way has become the wrong thing to do."""
     return change.new is None or (
@@ -234,6 +293,10 @@ def _interrupts(change: Change) -> bool:
         and (_deleting(change.new), _paused(change.new))
         != (_deleting(change.old), _paused(change.old))
     )
+
+
+def _is_of_a_worker(body: Json | None) -> bool:
+    return body is not None and SET_NAME in body["metadata"].get("labels", {})
 
 
 def _deleting(body: Json) -> bool:

@@ -31,6 +31,10 @@ class Triggers:
             if not self._readers[read]:
                 del self._readers[read]
 
+    def lists(self, reader: Key, kind: str) -> bool:
+        reads = self._reads.get(reader, ())
+        return any(isinstance(read, Listing) and read.kind == kind for read in reads)
+
     def concerned(self, change: Change) -> set[Key]:
         key = change.key
         keys = {key}
