@@ -33,7 +33,7 @@ def in_order(names):
 
 
 def run_all(measures):
-    """`measures` holds each benchmark's `measure` by name. Returns whether all met their targets."""
+    """`measures` holds each benchmark's `measure` by name. True if all met their targets."""
     runs = [Run(name, trouble="NOT RUN") for name in in_order(measures)]
     for run in runs:
         print(f"\n{run.name} ...", flush=True)

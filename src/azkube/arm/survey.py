@@ -122,6 +122,7 @@ class Survey:
         if entry is not None and (entry.implicit or entry.granted_elsewhere) and not directly:
             return
         with run.about(id, resource):
+            directly = directly or run.client.has_read(id)
             body = None if directly else await self._glance(id, resource, entry)
             if body is None:
                 self._glanced.discard(id)

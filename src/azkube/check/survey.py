@@ -47,6 +47,8 @@ class Baseline:
     stored: World
     edited: Collection[_Key]
     """The objects whose spec the manifest changes."""
+    unedited: Collection[_Key] = ()
+    """The Clusters of which it neither adds nor changes any part."""
 
     def is_settled(self, obj: AzureCluster) -> bool:
         stored = self.stored.get(AzureCluster, obj.namespace, obj.name)

@@ -11,6 +11,7 @@ from azkube.api.errors import UserError
 from azkube.arm.errors import ArmError, AzureError, ErrorClass, NoCredential, SignInError
 from azkube.arm.inquiry import Inquiry
 from azkube.arm.session import Azure
+from azkube.check.at_rest import at_rest
 from azkube.check.clusters import ClusterView
 from azkube.check.findings import Finding
 from azkube.check.online import NOT_CHECKED, judge_sites
@@ -24,7 +25,7 @@ from azkube.check.survey_aso import holders_of, survey_aso
 from azkube.check.world import World
 from azkube.provider.access import AzureAccess
 from azkube.provider.aso import credentials as aso
-from azkube.runtime.objects import Objects
+from azkube.runtime.objects import Objects, key_of
 
 _Holder = AzureCluster | AzureManagedControlPlane
 _SIGN_IN_SECONDS = 20
@@ -76,25 +77,30 @@ class OnlineCheck:
         if isinstance(obj, AzureCluster):
             if baseline and not has_work(view.cluster, obj, world, baseline):
                 return None
-            if inquiry := await self._reach(obj, objects):
+            if inquiry := await self._open(*self._way_to(obj, objects)):
                 # A name that no id can hold is for the offline rules to tell.
                 with suppress(ValueError):
                     return survey(view.cluster, obj, world, inquiry, self._command, baseline)
         elif isinstance(plane := view.control_plane, AzureManagedControlPlane):
-            if inquiry := await self._reach(plane, objects):
-                with suppress(ValueError):
-                    return survey_aks(view, plane, inquiry, self._command)
+            with suppress(ValueError):
+                return await self._managed(
+                    view,
+                    *self._way_to(plane, objects),
+                    lambda inquiry: survey_aks(view, plane, inquiry, self._command),
+                )
         elif holders := holders_of(view):
             at, namespace = At(holders[0]) / "spec.resources", view.cluster.namespace
-            if inquiry := await self._open(
-                _Places(at, at, at), lambda: aso.sign_in(namespace, holders, objects, self._access)
-            ):
-                try:
-                    return survey_aso(view, inquiry, self._command)
-                except UserError as error:
-                    self._pass_over(at, error.cause or error.what, error.fix)
-                except ValueError as error:
-                    self._pass_over(at, str(error), "correct it")
+            try:
+                return await self._managed(
+                    view,
+                    _Places(at, at, at),
+                    lambda: aso.sign_in(namespace, holders, objects, self._access),
+                    lambda inquiry: survey_aso(view, inquiry, self._command),
+                )
+            except UserError as error:
+                self._pass_over(at, error.cause or error.what, error.fix)
+            except ValueError as error:
+                self._pass_over(at, str(error), "correct it")
         elif obj and obj.KIND.startswith("AzureASO") and not view.cluster.spec.topology:
             why = "azkube would not run these embedded resources"
             self._pass_over(At(obj) / "spec.resources", why, "`azkube plan` tells what it refuses")
@@ -103,19 +109,39 @@ class OnlineCheck:
             self._pass_over(At(view.cluster) / "spec", why, "check it with its class and templates")
         return None
 
-    async def _reach(self, obj: _Holder, objects: Objects) -> Inquiry | None:
+    async def _managed(
+        self,
+        view: ClusterView,
+        places: _Places,
+        connect: Callable[[], Azure],
+        site_of: Callable[[Inquiry], Site],
+    ) -> Site | None:
+        if self._baseline and key_of(view.cluster) in self._baseline.unedited:
+            try:
+                # Whatever is wrong here is told below.
+                with suppress(UserError, ValueError):
+                    if site := await at_rest(site_of(self._inquiry(connect()))):
+                        return site
+            except ArmError as error:  # It has been retried already.
+                self._explain(places, error)
+                return None
+        inquiry = await self._open(places, connect)
+        return site_of(inquiry) if inquiry else None
+
+    def _inquiry(self, azure: Azure) -> Inquiry:
+        return self._inquiries.setdefault(azure, Inquiry(azure))
+
+    def _way_to(self, obj: _Holder, objects: Objects) -> tuple[_Places, Callable[[], Azure]]:
         at = At(obj) / "spec.identityRef"
         places = _Places(at, self._identity(obj) or at, At(obj) / "spec.subscriptionID")
-        return await self._open(
-            places, lambda: self._access.for_cluster(_as_azure_cluster(obj), objects)
-        )
+        return places, lambda: self._access.for_cluster(_as_azure_cluster(obj), objects)
 
     async def _open(self, places: _Places, connect: Callable[[], Azure]) -> Inquiry | None:
         """None, with the reason told, unless the cluster's subscription answers."""
         at = places.reference
         try:
             azure = connect()
-            inquiry = self._inquiries.setdefault(azure, Inquiry(azure))
+            inquiry = self._inquiry(azure)
         except UserError as error:
             self._cannot_ask(at, ": ".join(filter(None, (error.what, error.cause))), error.fix)
             return None

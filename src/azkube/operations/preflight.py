@@ -123,11 +123,20 @@ def concerned(manifest: Manifest, wanted: Bodies, locked: Iterable[Key]) -> list
 
 
 def baseline_of(stored: Bodies, wanted: Bodies, active: Iterable[Key]) -> Baseline:
-    parts = parts_of_clusters(stored)
+    parts, active = parts_of_clusters(stored), list(active)
     kinds = ("AzureCluster", "AzureMachine", "Machine")
     keys = {key for cluster in active for key in parts.get(cluster, ()) if key.kind in kinds}
     edited = {key for key in keys if wanted.get(key, {}).get("spec") != stored[key].get("spec")}
-    return Baseline(World(Manifest(), (from_json(stored[key]) for key in keys)), edited)
+    parts = parts_of_clusters(wanted)
+    unedited = {
+        cluster
+        for cluster in active
+        if all(
+            key in stored and stored[key].get("spec") == wanted[key].get("spec")
+            for key in parts.get(cluster, {cluster}) & wanted.keys()
+        )
+    }
+    return Baseline(World(Manifest(), (from_json(stored[key]) for key in keys)), edited, unedited)
 
 
 def with_refusals(findings: list[Finding], refused: list[Finding]) -> list[Finding]:

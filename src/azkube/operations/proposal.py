@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from azkube.api.cluster import Cluster
 from azkube.api.errors import UserError
 from azkube.api.labels import ADOPT, secret_name
+from azkube.arm.snapshot import reading_once
 from azkube.check.findings import CheckFailed, has_errors
 from azkube.core.credentials import lost_keys
 from azkube.manifest.load import Manifest
@@ -61,6 +62,11 @@ def written_keys(manifest: Manifest) -> set[Key]:
 
 async def propose(session: Session, manifest: Manifest, wishes: Wishes) -> Proposal:
     """For a session that has taken the manifest's clusters. Nothing is stored."""
+    with reading_once():
+        return await _propose(session, manifest, wishes)
+
+
+async def _propose(session: Session, manifest: Manifest, wishes: Wishes) -> Proposal:
     written, stored = written_keys(manifest), dict(session.bodies)
     refuse_if_deleting(session.clusters, written, stored)
     by_kubectl = await session.target.home.sent_by_kubectl(sorted(written & stored.keys()))

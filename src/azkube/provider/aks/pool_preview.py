@@ -1,8 +1,10 @@
 """What the controllers of a cluster's node pools would do. Only reads."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
+from azkube.api.errors import UserError
 from azkube.api.refusal import raise_any
 from azkube.arm import bodies
 from azkube.arm.errors import ArmError
@@ -25,7 +27,25 @@ async def preview_pools(scope: AksScope, azure: Azure, objects: Objects) -> list
     """A pool is its cluster's, so whose that is need not be asked again here."""
     with explained(scope, scope.plane):
         cluster = await azure.client.get(scope.cluster_id)
+    # The cluster's own reply shows its pools. Like a list, it is believed only if all is well.
+    with suppress(UserError):
+        if cluster and not _all_changes(scope, objects, cluster, _profiles(scope, cluster)):
+            return []
+    with explained(scope, scope.plane):
         live = await live_pools(azure, scope) if cluster else {}
+    return _all_changes(scope, objects, cluster, live)
+
+
+def _profiles(scope: AksScope, cluster: Json) -> dict[ResourceId, Json]:
+    profiles = cluster.get("properties", {}).get("agentPoolProfiles") or ()
+    return {
+        scope.pool_id(each["name"]): {"name": each["name"], "properties": each} for each in profiles
+    }
+
+
+def _all_changes(
+    scope: AksScope, objects: Objects, cluster: Json | None, live: dict[ResourceId, Json]
+) -> list[Change]:
     pools = [Pool(scope, each, owner) for owner, each in managed_pools_of(scope.cluster, objects)]
     staying = [pool for pool in pools if not pool.machine_pool.metadata.deletion_timestamp]
     changes: list[Change] = []

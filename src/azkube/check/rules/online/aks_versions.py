@@ -59,5 +59,8 @@ async def _offered(site: Site) -> list[str]:
 
 
 async def _running(site: Site, id: ResourceId) -> str:
-    live = await site.inquiry.get(id.top) and await site.inquiry.get(id)
-    return versions.running(live["properties"]) if live else ""
+    live = (await site.inquiry.get(id.top) or {}).get("properties", {})
+    if id != id.top:
+        profiles = live.get("agentPoolProfiles") or ()
+        live = next((each for each in profiles if id.name.lower() == each["name"].lower()), {})
+    return versions.running(live) if live else ""

@@ -36,7 +36,7 @@ async def location_not_offered(site: Site) -> AsyncIterator[Fault]:
     The name is mistyped, or belongs to another cloud. For a region that the subscription has, an
     empty list of sizes proves nothing, and gives `not-checked`.
     """
-    if await site.sizes():
+    if not (site.is_changing or site.growing) or await site.sizes():
         return
     regions = await site.inquiry.locations()
     if site.location in regions:
