@@ -40,6 +40,7 @@ def test_a_cluster_is_built_and_deleted_beneath_another_core(azkube, programs, t
                 each_half_has_its_lease(home)
             both_contracts_are_spoken(home)
             a_template_edit_is_refused(home)
+            a_plan_keeps_the_machines_that_upstream_made(azkube, home)
             newer_fields_and_the_id_survive(home)
             the_machine_of_a_lost_instance_goes(azkube, home)
             with core(azkube, home):
@@ -82,6 +83,17 @@ def a_template_edit_is_refused(home):
     assert done.returncode == 1
     assert "vmSize" in done.stderr
     assert len(done.stderr.splitlines()) <= 6, done.stderr
+
+
+def a_plan_keeps_the_machines_that_upstream_made(azkube, home):
+    """Those have no revision of ours."""
+    (machine,) = home.get("machines", "-l", "cluster.x-k8s.io/control-plane")["items"]
+    name, notes = f"machine/{machine['metadata']['name']}", machine["metadata"]["annotations"]
+    patch(home, name, {"metadata": {"annotations": {"azkube.io/revision": None}}})
+    words = ("plan", "-f", "-", "--kubeconfig", home.kubeconfig, "-o", "json")
+    plane = home.kubectl("apply", "view-last-applied", "kcp", "--all").stdout
+    assert azkube(*words, input=plane).json()["machines"] == []
+    patch(home, name, {"metadata": {"annotations": notes}})
 
 
 def newer_fields_and_the_id_survive(home):

@@ -78,11 +78,9 @@ def _warn(session: Session, cluster: Key) -> None:
     if is_deleting(body):
         session.audience.note(f"cluster {cluster.name} is partly deleted; the rest will stay")
     if body["spec"].get("controlPlaneRef", {}).get("kind") == "KubeadmControlPlane":
-        home = session.target.home
-        backup = "save its Secrets" if home.identity else f"copy {home.name}"
         session.audience.note(
             f"the keys of cluster {cluster.name} are forgotten too, and `apply --adopt` would need "
-            f"them: to keep them, first {backup}"
+            "them: to keep them, first make a backup with `azkube move --to-directory`"
         )
 
 

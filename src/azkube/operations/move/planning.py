@@ -80,7 +80,7 @@ def plan_copies(
         require_room(cluster, {key: source[key] for key in parts}, there, plan.destination)
         moved, copied = sorted(parts & going), sorted(parts - going)
         plan.clusters.append(ClusterMove(cluster, was_paused(source[cluster]), moved, copied))
-    plan.warnings += _surprises(arriving, source, there)
+    plan.warnings += surprises(arriving, source, there)
 
 
 def require_whole(cluster: Key, bodies: Bodies, home: str) -> None:
@@ -198,7 +198,7 @@ def _warn_of_absent(
                 )
 
 
-def _surprises(arriving: Bodies, source: Bodies, there: Bodies) -> list[str]:
+def surprises(arriving: Bodies, source: Bodies, there: Bodies) -> list[str]:
     """An add-on's selector knows nothing of where a cluster came from."""
     before, found = parts_of_clusters(source) | parts_of_clusters(there), []
     for cluster, parts in parts_of_clusters({**there, **arriving}).items():

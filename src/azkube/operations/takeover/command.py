@@ -17,6 +17,7 @@ from azkube.operations.apply import Applied, carry_out
 from azkube.operations.audience import Audience
 from azkube.operations.move.copying import says_the_same
 from azkube.operations.move.luggage import is_member
+from azkube.operations.move.planning import surprises
 from azkube.operations.move.staleness import unknown_machines
 from azkube.operations.plan import ObjectChange, Plan, plan
 from azkube.operations.preflight import concerned, preflight
@@ -66,7 +67,8 @@ async def take_over(
             raise UserError(
                 "upstream Cluster API keeps the machines here, and azkube is only its provider",
                 state="nothing was changed",
-                fix=f"to replace CAPZ alone, annotate the Cluster with {labels.ADOPT}=true",
+                fix=f"to replace CAPZ alone, annotate the Cluster with {labels.ADOPT}=true; to "
+                "replace both, first run `azkube install --controllers all --replace-crds`",
             )
         return await carry_out(session, await _propose(session, folder, names, wishes), timeout)
 
@@ -111,7 +113,8 @@ async def _propose(
     if folder and due:
         for key in due:
             await _require_recent(session, key, taken, wishes)
-        session.audience.note(_PAUSE_FIRST)
+        for note in (*surprises(new, conversion.bodies, stored), _PAUSE_FIRST):
+            session.audience.note(note)
     planned = await plan(
         taken, wanted, session.clusters, session.access, session.workloads, surplus(due, wanted)
     )

@@ -76,6 +76,8 @@ async def store_conversion(store: Store, conversion: Conversion) -> None:
                 uids[key] = await create_copy(store, body, uids)
         for key in rest:
             await edit(store, key, partial(_with_owners, bodies[key], uids))
+            if status := bodies[key].get("status"):  # A kill may have come between the two writes.
+                await edit(store, key, partial(_with_status, status))
         for key in clusters:
             await edit(store, key, partial(_released, bodies[key]))
 
@@ -102,6 +104,10 @@ def _with_owners(body: Json, uids: dict[Key, str], stored: Json) -> Json:
     if added := [each for each in wanted if each["uid"] not in known]:
         return stored | {"metadata": stored["metadata"] | {"ownerReferences": [*held, *added]}}
     return stored
+
+
+def _with_status(status: Json, stored: Json) -> Json:
+    return stored | {"status": status | stored.get("status", {})}
 
 
 def _held(cluster: Json) -> Json:
