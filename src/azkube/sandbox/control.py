@@ -25,6 +25,7 @@ from azkube.sandbox.files import (
     is_locked,
     open_private,
     read_calls,
+    read_faults,
     read_programs,
     read_resources,
     write_private,
@@ -131,21 +132,21 @@ class Sandbox:
     def status(self) -> dict[str, Any]:
         """`endpoint`, `resources` (each with `id` and `type`), `proxy`, `speed` and `pid`.
 
-        While it is stopped, all but the resources are None. `kubernetes` is `real` or `light`.
+        While it is stopped, all but the resources are None. `kubernetes` is `real` or `light`,
+        and `faults` has the options of each fault that is on.
         """
         mode = {"kubernetes": "real" if self.programs() else "light"}
         if self._running():
             return self._admin("GET", "status") | mode
         try:
             resources = read_resources(self._files.state)
+            kept = {"resources": resources, "faults": read_faults(self._files.state)}
         except sqlite3.Error as error:
             raise SandboxError(f"cannot read {self._files.state} ({error})", _RESET) from error
-        return (
-            dict.fromkeys(("endpoint", "proxy", "speed", "pid")) | {"resources": resources} | mode
-        )
+        return dict.fromkeys(("endpoint", "proxy", "speed", "pid")) | kept | mode
 
     def calls(self) -> list[dict[str, Any]]:
-        """Every request to ARM, oldest first: `time`, `method`, `path` and `status`."""
+        """Every request to ARM, oldest first: `time`, `method`, `path`, `status`, any `fault`."""
         return read_calls(self._files.calls)
 
     def history(self) -> dict[str, Any]:
@@ -167,6 +168,19 @@ class Sandbox:
     def configure(self, settings: dict[str, Any]) -> None:
         """Merge into the settings (see `settings.py`): maps merge, and None removes."""
         self._admin("POST", "settings", settings)
+
+    def fault(
+        self,
+        *kinds: str,
+        seed: int | None = None,
+        rate: float | None = None,
+        match: str | None = None,
+        clear: bool = False,
+    ) -> list[dict[str, Any]]:
+        """Switch these kinds on, or off with `clear`, and describe every kind."""
+        given = {"kinds": kinds, "seed": seed, "rate": rate, "match": match, "clear": clear}
+        request = {name: value for name, value in given.items() if value is not None}
+        return list(self._admin("POST", "faults", request)["faults"])
 
     def _running(self) -> dict[str, Any] | None:
         # The daemon locks its description. A lock dies with its process, so is never stale.

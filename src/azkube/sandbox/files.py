@@ -93,6 +93,16 @@ def read_resources(path: Path) -> list[dict[str, str]]:
         return listed(json.loads(value)[:2] for (value,) in rows)
 
 
+def read_faults(path: Path) -> dict[str, Any]:
+    """The setting `faults`, without a running sandbox."""
+    if not path.is_file() or not path.stat().st_size:
+        return {}
+    with closing(sqlite3.connect(path)) as database:
+        query = "SELECT value FROM rows WHERE kind = 'settings' AND key = 'faults'"
+        row = database.execute(query).fetchone()
+    return dict(json.loads(row[0])) if row else {}
+
+
 def listed(records: Iterable[tuple[str, dict[str, Any]]]) -> list[dict[str, str]]:
     """The id and type of each resource, and of the parts that are made by a call of their own."""
     ids = []

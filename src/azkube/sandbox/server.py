@@ -96,6 +96,7 @@ class Server:
             "proxy": info.proxy_url,
             "speed": info.speed,
             "pid": info.pid,
+            "faults": self.cloud.setting("faults", {}),
             "resources": listed((record.id.text, record.body) for record in self.cloud.state.all()),
         }
 

@@ -7,7 +7,8 @@ missingSubscriptions      [ids]
 unregisteredProviders     [namespaces]
 unregisteredFeatures      [namespace/name]
 rules                     [{"method", "path", "times", "when", "status", "code", "message",
-                          "headers"}]; see arm/gateway.py
+                          "headers"}]; see faults/rules.py
+faults                    {kind: {"seed", "rate", "match"}}; see faults/registry.py
 policies                  {"tags": {name: value}, "systemIdentity"}; see arm/policy.py
 scaleSets                 {name: {"seconds", "room", "error"}}; see scale_sets/members.py
 retiredVersions           {minor: true}; see aks/versions.py
@@ -20,6 +21,7 @@ from typing import Any
 from azkube.sandbox.arm.errors import ArmError, Json
 from azkube.sandbox.arm.roles import BUILT_IN, find_role
 from azkube.sandbox.catalog import registry as catalog
+from azkube.sandbox.faults import registry as faults
 
 _SETTINGS: dict[str, type] = {
     **catalog.SETTINGS,
@@ -28,6 +30,7 @@ _SETTINGS: dict[str, type] = {
     "unregisteredProviders": list,
     "unregisteredFeatures": list,
     "rules": list,
+    "faults": dict,
     "policies": dict,
     "scaleSets": dict,
     "retiredVersions": dict,
@@ -91,6 +94,7 @@ def _check(settings: Json) -> None:
             known = "actions" in grant or find_role(grant.get("role", "")) is not None
             names = ", ".join(role.name for role in BUILT_IN)
             _require(known, f"a role of principal {client_id} needs actions, or one of: {names}")
+    faults.check(settings.get("faults", {}))
     for rule in settings.get("rules", ()):
         _check_rule(rule)
 

@@ -4,6 +4,8 @@ import hmac
 import json
 import logging
 import re
+import socket
+import struct
 import time
 import uuid
 from typing import TYPE_CHECKING, Any
@@ -15,8 +17,8 @@ from azkube.sandbox.arm.calls import Call, Reply
 from azkube.sandbox.arm.dialects import suited
 from azkube.sandbox.arm.documents import timestamp
 from azkube.sandbox.arm.errors import ArmError, invalid_content, not_simulated
-from azkube.sandbox.arm.gateway import error_reply
 from azkube.sandbox.compute.console import console_owner
+from azkube.sandbox.faults import registry as faults
 from azkube.sandbox.identity import entra
 
 if TYPE_CHECKING:
@@ -37,8 +39,18 @@ async def respond(server: "Server", request: web.BaseRequest) -> web.Response:
         else:
             reply = _public(server, request, path, body) or _arm(server, request, path, body)
     except ArmError as error:
-        reply = error_reply(error)
+        reply = error.reply()
+    if reply.lost:
+        _reset_connection(request)
     return _response(reply)
+
+
+def _reset_connection(request: web.BaseRequest) -> None:
+    if request.transport:
+        # Closing with no time to linger sends RST, not FIN.
+        connection = request.transport.get_extra_info("socket")
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        request.transport.abort()
 
 
 async def _read(request: web.BaseRequest) -> bytes:
@@ -56,6 +68,9 @@ def _public(server: "Server", request: web.BaseRequest, path: str, body: bytes) 
     cloud = server.cloud
     if request.method == "POST" and (match := _TOKEN.fullmatch(path)):
         form = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+        if refusal := cloud.faults.signing_in(form.get("client_id", "")):
+            _log(server, request, path, refusal)
+            return refusal
         return entra.grant_token(cloud, server.tokens, match[1], form)
     if request.method != "GET":
         return None
@@ -80,23 +95,23 @@ def _arm(server: "Server", request: web.BaseRequest, path: str, body: bytes) -> 
         )
         reply = suited(server.world.gateway.serve(call), call)
     except ArmError as error:
-        reply = error_reply(error)
+        reply = error.reply()
     except Exception:
         logging.exception("%s %s", request.method, path)
-        reply = error_reply(ArmError(500, "InternalServerError", "See the sandbox's daemon.log."))
+        reply = ArmError(500, "InternalServerError", "See the sandbox's daemon.log.").reply()
     server.cloud.state.flush()  # What was answered must outlive the process.
-    # Neither the query nor a header is logged: both can hold secrets.
-    server.log_call(
-        {
-            "time": timestamp(time.time()),
-            "method": request.method,
-            "path": path,
-            "status": reply.status,
-        }
-    )
+    _log(server, request, path, reply)
     request_id = str(uuid.uuid4())
     reply.headers |= {"x-ms-request-id": request_id, "x-ms-correlation-request-id": request_id}
     return reply
+
+
+def _log(server: "Server", request: web.BaseRequest, path: str, reply: Reply) -> None:
+    # Neither the query nor a header is logged: both can hold secrets.
+    now = timestamp(time.time())
+    call = {"time": now, "method": request.method, "path": path, "status": reply.status}
+    marks = server.cloud.faults.take_marks()
+    server.log_call(call | {"fault": ",".join(marks)} if marks else call)
 
 
 async def _admin(server: "Server", request: web.BaseRequest, name: str, body: bytes) -> Reply:
@@ -110,6 +125,10 @@ async def _admin(server: "Server", request: web.BaseRequest, name: str, body: by
             return Reply(200, server.world.host.guests.history())
         case "POST", "settings":
             server.configure(_json(body))
+        case "POST", "faults":
+            if changes := faults.changes(_json(body)):
+                server.configure({"faults": changes})
+            return Reply(200, {"faults": faults.describe(server.cloud.setting("faults", {}))})
         case "POST", "speed":
             server.set_speed(float(_json(body)["speed"]))
         case "POST", "reset":

@@ -13,6 +13,8 @@ from azkube.sandbox.compute import supplies
 from azkube.sandbox.compute.availability_sets import AvailabilitySets
 from azkube.sandbox.compute.disks import Disks
 from azkube.sandbox.compute.extensions import Extensions
+from azkube.sandbox.faults.injector import Injector
+from azkube.sandbox.faults.registry import KINDS
 from azkube.sandbox.files import Files
 from azkube.sandbox.hosting import Host
 from azkube.sandbox.identity import assignments
@@ -28,6 +30,7 @@ from azkube.sandbox.settings import merge_settings
 class World:
     def __init__(self, file: Path, endpoint: str, speed: float) -> None:
         self.cloud = Cloud(State(file), endpoint, speed)
+        self.cloud.faults = Injector(self.cloud, KINDS)
         self._files = Files(file.parent)
         self.host = Host(self.cloud, self._files)
         self.cloud.register(
@@ -54,6 +57,7 @@ class World:
             port = await self.host.guests.start(proxy_port)
         except OSError:
             port = await self.host.guests.start()
+        self.cloud.faults.follow_settings()
         self.cloud.operations.resume()
         return port
 
@@ -65,12 +69,14 @@ class World:
             else:
                 self.cloud.state.drop("settings", name)
         self.cloud.state.flush()
+        self.cloud.faults.follow_settings()
         if "hold" in changes:
             self.cloud.operations.resume()
         if "principals" in changes:
             self.host.guests.access_changed()
 
     async def close(self, *, erase: bool = False) -> None:
+        self.cloud.faults.close()
         self.cloud.operations.close()
         await self.host.close()
         self.cloud.operations.close()  # A request may have started one meanwhile.

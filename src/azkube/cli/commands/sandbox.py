@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from azkube.cli import output
+from azkube.cli.commands import faulting
 from azkube.cli.options import options_of
 
 app = typer.Typer(help="Run and question the built-in Azure simulator.", no_args_is_help=True)
+app.command()(faulting.fault)
 
 _MODES = {"light": "", "real": " Its clusters run real Kubernetes."}
 
@@ -71,6 +73,7 @@ def status(ctx: typer.Context) -> None:
     lines = [
         f"The sandbox {where}. It holds {output.count(len(resources), 'resource')}."
         + _MODES[found["kubernetes"]],
+        *([f"These faults are on: {', '.join(found['faults'])}."] if found["faults"] else []),
         *(resource["id"] for resource in resources),
     ]
     output.answer(options_of(ctx).format, found, "\n".join(lines))
@@ -96,8 +99,13 @@ def calls(ctx: typer.Context) -> None:
 
     with sandbox() as simulator:
         found = simulator.calls()
-    columns = ("time", "method", "status", "path")
-    rows = [[name.upper() for name in columns], *([str(c[n]) for n in columns] for c in found)]
+    columns: tuple[str, ...] = ("time", "method", "status", "path")
+    if any("fault" in call for call in found):
+        columns += ("fault",)
+    rows = [
+        [name.upper() for name in columns],
+        *([str(c.get(n, "")) for n in columns] for c in found),
+    ]
     output.answer(options_of(ctx).format, {"calls": found}, output.table(rows))
 
 

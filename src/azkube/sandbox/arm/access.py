@@ -4,6 +4,7 @@ A managed identity holds only the roles assigned to it. So does a client whose `
 configured, along with those. Every other client is Owner of everything.
 """
 
+import time
 import uuid
 from collections.abc import Iterator
 
@@ -17,7 +18,7 @@ from azkube.sandbox.arm.state import Record, references
 
 MANAGED = "managedPrincipals"  # By principal id: when the directory will know it.
 CLIENTS = "managedClients"  # By client id: the principal id.
-GRANTS = "grants"  # By principal id: each assignment's id, with its role and scope.
+GRANTS = "grants"  # By principal id: each assignment's id, with its role, scope and start.
 
 # The right needed on a resource in order to refer to it, where that is not "join/action".
 _LINK_RIGHTS = {
@@ -43,7 +44,8 @@ def grants(cloud: Cloud, principal: str) -> list[tuple[Role, str]]:
     if not configured and principal not in cloud.state.table(MANAGED):
         return [(OWNER, "/")]
     entries = [entry for roles in configured for entry in roles]
-    entries += cloud.state.table(GRANTS).get(principal, {}).values()
+    assigned = cloud.state.table(GRANTS).get(principal, {}).values()
+    entries += (grant for grant in assigned if grant.get("from", 0) <= time.time())
     return [(_role(entry), entry.get("scope", "/")) for entry in entries]
 
 

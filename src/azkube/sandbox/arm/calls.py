@@ -43,6 +43,7 @@ class Reply:
     status: int = 200
     body: Any = None  # JSON, or a str for plain text.
     headers: dict[str, str] = field(default_factory=dict)
+    lost: bool = False  # The connection is reset in its place.
 
 
 @dataclass(frozen=True, slots=True)

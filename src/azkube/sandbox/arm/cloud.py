@@ -11,11 +11,13 @@ from azkube.sandbox.arm.state import Record, State
 from azkube.sandbox.arm.types import ResourceType
 
 if TYPE_CHECKING:
+    from azkube.sandbox.faults.injector import Injector
     from azkube.sandbox.guest.guests import Guests
     from azkube.sandbox.identity.tokens import Tokens
 
 
 class Cloud:
+    faults: "Injector"  # Set by the world.
     guests: "Guests"  # Set by their host.
     tokens: "Tokens"  # Set by the server, whose key outlives a reset.
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from azkube.sandbox.arm.calls import Reply
+
 Json = dict[str, Any]
 
 
@@ -37,6 +39,9 @@ class ArmError(Exception):
 
     def reply_body(self) -> Json:
         return {"error": self.to_json()}
+
+    def reply(self) -> Reply:
+        return Reply(self.status, self.reply_body(), self.headers)
 
 
 def not_simulated(what: str) -> ArmError:

@@ -85,6 +85,13 @@ class Operations:
         operation.error = error.to_json()
         self._store(operation)
 
+    def delay(self, id: str, seconds: float) -> None:
+        """Make a running operation end later, by real seconds."""
+        operation = self.get(id)
+        operation.due += seconds
+        self._store(operation)
+        self._schedule(operation)
+
     def abandon(self, record: Record) -> None:
         """End what holds a record that is being written again or removed."""
         if record.operation:

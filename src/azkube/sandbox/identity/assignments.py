@@ -84,17 +84,21 @@ def _principal(cloud: Cloud, write: Write) -> str:
     # A principal that the sandbox did not make is taken to exist, like any client id.
     known = cloud.state.table(access.MANAGED).get(principal, {"known": 0})["known"]
     if "principalType" not in write.properties and (known is None or known > time.time()):
-        raise ArmError(
-            400,
-            "PrincipalNotFound",
-            f"Principal {principal.replace('-', '')} does not exist in the directory "
-            f"{write.call.caller.tenant}. Check that you have the correct principal ID. If you are "
-            "creating this principal and then immediately assigning a role, this error might be "
-            "related to a replication delay. In this case, set the role assignment principalType "
-            "property to a value, such as ServicePrincipal, User, or Group.  "
-            "See https://aka.ms/docs-principaltype",
-        )
+        raise principal_not_found(principal, write.call.caller.tenant)
     return principal
+
+
+def principal_not_found(principal: str, tenant: str) -> ArmError:
+    return ArmError(
+        400,
+        "PrincipalNotFound",
+        f"Principal {principal.replace('-', '')} does not exist in the directory "
+        f"{tenant}. Check that you have the correct principal ID. If you are "
+        "creating this principal and then immediately assigning a role, this error might be "
+        "related to a replication delay. In this case, set the role assignment principalType "
+        "property to a value, such as ServicePrincipal, User, or Group.  "
+        "See https://aka.ms/docs-principaltype",
+    )
 
 
 def _check_unique(cloud: Cloud, write: Write, principal: str, role: Role) -> None:

@@ -55,6 +55,11 @@ def check_secret(cloud: Cloud, client_id: str, secret: str) -> Reply | None:
     return None
 
 
+def unavailable() -> Reply:
+    message = "A transient error has occurred. Please try again."
+    return _refusal(503, "temporarily_unavailable", 90033, message)
+
+
 def _check_form(form: Mapping[str, str]) -> Reply | None:
     for name in ("grant_type", "client_id", "scope"):
         if not form.get(name):

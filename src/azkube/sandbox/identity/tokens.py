@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import secrets
 import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from datetime import UTC, datetime
@@ -28,6 +29,7 @@ class Tokens:
             "oid": caller.object_id,
             "sub": caller.object_id,
             "tid": caller.tenant,
+            "uti": secrets.token_urlsafe(16),
         }
         parts = ({"typ": "JWT", "alg": "HS256"}, claims)
         signed = ".".join(_encode(json.dumps(part).encode()) for part in parts)
@@ -51,12 +53,15 @@ class Tokens:
             message = f"The access token has been obtained for wrong audience '{claims['aud']}'."
             raise self._refusal("InvalidAuthenticationTokenAudience", message)
         if claims["exp"] <= time.time():
-            raise self._refusal(
-                "ExpiredAuthenticationToken",
-                f"The access token expiry UTC time '{_us_time(claims['exp'])}' is earlier than "
-                f"current UTC time '{_us_time(time.time())}'.",
-            )
+            raise self.expired(claims["exp"])
         return Caller(claims["appid"], claims["oid"], claims["tid"])
+
+    def expired(self, since: float) -> ArmError:
+        return self._refusal(
+            "ExpiredAuthenticationToken",
+            f"The access token expiry UTC time '{_us_time(since)}' is earlier than "
+            f"current UTC time '{_us_time(time.time())}'.",
+        )
 
     def _signature(self, signed: str) -> str:
         return _encode(hmac.digest(self._key, signed.encode(), "sha256"))

@@ -1,0 +1,1 @@
+"""What `azkube sandbox fault` injects. `registry.py` lists the kinds."""
