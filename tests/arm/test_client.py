@@ -6,6 +6,8 @@ import pytest
 
 from azkube.arm.errors import ArmError, AzureError, Unreachable
 from azkube.arm.ids import ResourceId
+from azkube.arm.limiter import Lane, Limiter
+from azkube.arm.settings import Settings
 from tests.arm.standin import REAL_ENDPOINT, SUBSCRIPTION, Answer, StandIn, error
 
 GROUP = ResourceId.of_group(SUBSCRIPTION, "g")
@@ -44,11 +46,40 @@ async def test_only_real_throttling_holds_back_other_writes(azure, server, clock
     assert gaps(server) == [30 if held else 0]
 
 
-async def test_writes_are_paced_by_the_published_bucket(azure, server):
+async def test_writes_never_empty_the_published_bucket_though_it_refills_in_steps(azure, server):
     server.answers(*[THERE] * 220)
     for _ in range(220):
         await azure.client.start("PUT", GROUP, {})
-    assert (server.seen[199].at, server.seen[219].at) == (0, pytest.approx(2))
+    assert all(sent <= 200 + 10 * int(seen.at) for sent, seen in enumerate(server.seen, 1))
+    assert (server.seen[179].at, server.seen[219].at) == (0, pytest.approx(4))
+
+
+async def test_no_five_minutes_hold_more_than_a_thousand_network_writes(clock):
+    limiter, times = Limiter(clock, Settings()), []
+    for _ in range(2100):
+        await limiter.admit(Lane.of("PUT", VNET.path))
+        times.append(clock.monotonic())
+    spans = [later - earlier for earlier, later in zip(times, times[1000:], strict=False)]
+    assert min(spans) == pytest.approx(300)
+
+
+@pytest.mark.parametrize(
+    ("headers", "waits"),
+    [
+        ({}, [1, 2, 4, 5, 5]),
+        ({"retry-after": "10"}, [10] * 5),
+        ({"retry-after": "0", "retry-after-ms": "600"}, [0.6] * 5),
+        ({"retry-after": "3", "retry-after-ms": "soon"}, [3] * 5),
+    ],
+)
+async def test_polls_come_when_azure_says_and_otherwise_soon_at_first(
+    azure, server, headers, waits
+):
+    accepted = Answer(201, {}, {"azure-asyncoperation": f"{REAL_ENDPOINT}/op", **headers})
+    running = Answer(200, {"status": "InProgress"}, headers)
+    server.answers(accepted, *[running] * 4, SUCCEEDED, THERE)
+    await azure.client.put(VNET, {})
+    assert gaps(server) == pytest.approx([*waits, 0])
 
 
 @pytest.mark.parametrize(

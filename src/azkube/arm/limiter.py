@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,7 +10,10 @@ from azkube.arm.settings import Clock, Settings
 
 # ARM's published buckets: their size, and the tokens that come back each second.
 _BUCKETS = {"reads": (250, 25.0), "writes": (200, 10.0), "deletes": (200, 10.0)}
-_NETWORK_WRITES = (1000, 1000 / 300)
+# Seconds of refill that are left unspent: tokens come back in steps, and requests bunch on the way.
+_MARGIN = 2
+# Network's own limit: so many writes in so many seconds.
+_NETWORK_WRITES = (1000, 300)
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,12 @@ class Lane:
 
 
 class _Bucket:
-    def __init__(self, size: int, rate: float, clock: Clock) -> None:
-        self._size = size
-        self._rate = rate
+    def __init__(self, size: int, rate: float, scale: float, clock: Clock) -> None:
+        self._margin = _MARGIN * rate
+        self._size = size - self._margin
+        self._rate = rate * scale
         self._clock = clock
-        self._tokens = float(size)
+        self._tokens = self._size
         self._at = clock.monotonic()
 
     def reserve(self) -> float:
@@ -42,7 +47,7 @@ class _Bucket:
 
     def at_most(self, tokens: int) -> None:
         self._refill()
-        self._tokens = min(self._tokens, tokens)
+        self._tokens = min(self._tokens, tokens - self._margin)
 
     def _refill(self) -> None:
         now = self._clock.monotonic()
@@ -50,19 +55,36 @@ class _Bucket:
         self._at = now
 
 
+class _Window:
+    """A bucket would let twice the limit through in the first period."""
+
+    def __init__(self, size: int, seconds: float, clock: Clock) -> None:
+        self._seconds = seconds
+        self._clock = clock
+        self._turns: deque[float] = deque(maxlen=size)
+
+    def reserve(self, wait: float) -> float:
+        """Take the first turn that is at least `wait` away, and give the wait until then."""
+        now = self._clock.monotonic()
+        if len(self._turns) == self._turns.maxlen:
+            wait = max(wait, self._turns[0] + self._seconds - now)
+        self._turns.append(now + wait)
+        return wait
+
+
 class Limiter:
     def __init__(self, clock: Clock, settings: Settings) -> None:
         self._clock = clock
         self._pause = settings.poll_interval
         scale = settings.rate_scale
-        self._buckets = {k: _Bucket(n, rate * scale, clock) for k, (n, rate) in _BUCKETS.items()}
-        self._network = _Bucket(_NETWORK_WRITES[0], _NETWORK_WRITES[1] * scale, clock)
+        self._buckets = {k: _Bucket(n, rate, scale, clock) for k, (n, rate) in _BUCKETS.items()}
+        self._network = _Window(_NETWORK_WRITES[0], _NETWORK_WRITES[1] / scale, clock)
         self._held_until: dict[Lane, float] = {}
 
     async def admit(self, lane: Lane) -> None:
         wait = self._buckets[lane.kind].reserve()
         if lane.namespace == "microsoft.network" and lane.kind != "reads":
-            wait = max(wait, self._network.reserve())
+            wait = self._network.reserve(wait)
         if wait:
             await self._clock.sleep(wait)
         # A millisecond is close enough, and rounding cannot then keep the loop going.
