@@ -8,5 +8,5 @@ def suited(reply: Reply, call: Call) -> Reply:
     is_python_sdk = "azsdk-python" in call.headers.get("user-agent", "")
     if is_python_sdk and reply.headers.get("Retry-After") == "0":
         del reply.headers["Retry-After"]
-        reply.headers["retry-after-ms"] = "50"
+        reply.headers.setdefault("Retry-After-Ms", "50")
     return reply

@@ -12,6 +12,7 @@ from azkube.sandbox.arm.errors import ArmError, Json, invalid_parameter, not_sim
 from azkube.sandbox.arm.state import Record
 from azkube.sandbox.arm.types import Action, Answer, Write
 from azkube.sandbox.catalog.locations import LOCATIONS
+from azkube.sandbox.catalog.resizing import machine_sizes
 from azkube.sandbox.compute import capacity, console, interfaces, power, storage
 from azkube.sandbox.compute.availability_sets import check_membership
 from azkube.sandbox.compute.base import (
@@ -41,6 +42,7 @@ class VirtualMachines(ComputeType):
     actions: ClassVar[dict[str, Action]] = {
         **power.ACTIONS,
         "POST retrieveBootDiagnosticsData": console.retrieve_console,
+        "GET vmSizes": machine_sizes,
     }
 
     def build(self, cloud: Cloud, write: Write) -> None:

@@ -100,7 +100,9 @@ def build_identity(cloud: Cloud, write: Write) -> None:
     if "SystemAssigned" in kind:
         identity["principalId"] = old.get("principalId") or str(uuid.uuid4())
         identity["tenantId"] = write.call.caller.tenant
-    ids = given.get("userAssignedIdentities", {})
+    # `az vm identity remove` patches the type alone, to drop the system's and keep the others.
+    kept = old.get("userAssignedIdentities", {}) if write.call.method == "PATCH" else {}
+    ids = given.get("userAssignedIdentities", kept)
     if "UserAssigned" in kind:
         if not ids:
             raise ArmError(

@@ -12,6 +12,7 @@ from azkube.sandbox.arm.lifecycle import begin
 from azkube.sandbox.arm.paging import page_of_records
 from azkube.sandbox.arm.state import Record
 from azkube.sandbox.arm.types import Action, Answer, Write
+from azkube.sandbox.catalog.resizing import scale_set_sizes
 from azkube.sandbox.compute import capacity, power
 from azkube.sandbox.compute.base import not_allowed
 from azkube.sandbox.scale_sets import members, nics
@@ -131,6 +132,8 @@ ACTIONS: dict[str, Action] = {
     "POST delete": _delete,
     "POST manualupgrade": _upgrade,
     "POST reimage": _reimage,
+    "POST reimageall": _reimage,
     "GET instanceView": _read,
+    "GET skus": scale_set_sizes,
     "GET networkInterfaces": _list_interfaces,
 }

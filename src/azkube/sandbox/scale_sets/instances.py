@@ -41,6 +41,7 @@ class Instances(Machines):
     actions: ClassVar[dict[str, Action]] = {
         **Machines.actions,
         "POST reimage": _reimage,
+        "POST reimageall": _reimage,
         "GET instanceView": _read,
     }
 
