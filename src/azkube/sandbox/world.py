@@ -20,7 +20,7 @@ from azkube.sandbox.hosting import Host
 from azkube.sandbox.identity import assignments
 from azkube.sandbox.identity.managed import FederatedCredentials, UserAssignedIdentities
 from azkube.sandbox.network import registry as network
-from azkube.sandbox.resources import listing, subscriptions, tags
+from azkube.sandbox.resources import listing, locks, subscriptions, tags
 from azkube.sandbox.resources.groups import ResourceGroups
 from azkube.sandbox.scale_sets import extensions as set_extensions
 from azkube.sandbox.scale_sets import registry as scale_sets
@@ -39,6 +39,7 @@ class World:
                 UserAssignedIdentities(),
                 FederatedCredentials(),
                 assignments.RoleAssignments(),
+                locks.Locks(),
                 *scale_sets.types(self.host.bootstrapped),
                 Extensions(self.host.bootstrapped),
                 Disks(),
@@ -48,7 +49,17 @@ class World:
                 *aks.TYPES,
             ]
         )
-        areas = (subscriptions, listing, tags, assignments, catalog, network, set_extensions, aks)
+        areas = (
+            subscriptions,
+            listing,
+            locks,
+            tags,
+            assignments,
+            catalog,
+            network,
+            set_extensions,
+            aks,
+        )
         self.gateway = Gateway(self.cloud, [route for area in areas for route in area.ROUTES])
 
     async def start(self, proxy_port: int) -> int:

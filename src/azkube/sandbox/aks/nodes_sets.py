@@ -42,7 +42,11 @@ def sync(cloud: Cloud, cluster: Record, pool: Record, subnet: str) -> None:
         body["zones"] = pool.properties.get("availabilityZones", [])
         body["properties"] = _model(cloud, cluster, pool, name, subnet)
         scale_set = write(cloud, group_id(cluster).sibling(SCALE_SETS, name), body)
-    elif old.body["tags"] != tags or old.body["sku"]["capacity"] != sku["capacity"]:
+    elif (
+        old.body["tags"] != tags
+        or old.body["sku"]["capacity"] != sku["capacity"]
+        or (pool.provisioning_state != "Failed" and _lacks_hosts(cloud, old))
+    ):
         scale_set = write(cloud, old.id, body)
     else:
         return
@@ -52,6 +56,10 @@ def sync(cloud: Cloud, cluster: Record, pool: Record, subnet: str) -> None:
     for member in members_of(cloud, scale_set):
         if member.provisioning_state == "Failed" and (error := member.hidden.get("error")):
             raise ArmError(200, error["code"], error["message"])
+
+
+def _lacks_hosts(cloud: Cloud, scale_set: Record) -> bool:
+    return any("unallocated" in member.hidden for member in members_of(cloud, scale_set))
 
 
 def _model(cloud: Cloud, cluster: Record, pool: Record, name: str, subnet: str) -> Json:

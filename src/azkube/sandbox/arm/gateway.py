@@ -10,6 +10,7 @@ from azkube.sandbox.arm.cloud import Cloud
 from azkube.sandbox.arm.errors import ArmError
 from azkube.sandbox.arm.router import Router
 from azkube.sandbox.faults.buckets import Buckets, arm_limits, remaining_headers
+from azkube.sandbox.resources import locks
 
 
 class Gateway:
@@ -31,6 +32,7 @@ class Gateway:
         return reply
 
     def _route(self, call: Call) -> Reply:
+        locks.check(self._cloud, call)
         reply = self._router.serve(call)
         url = reply.headers.get("Azure-AsyncOperation") or reply.headers.get("Location", "")
         operation = self._cloud.operations.find(url.partition("?")[0].rpartition("/")[2])

@@ -7,6 +7,7 @@ from azkube.sandbox.arm.errors import ArmError, Json
 from azkube.sandbox.faults.base import Fault
 from azkube.sandbox.faults.lag import IdentityLag, StaleReads
 from azkube.sandbox.faults.operations import FailedOperations, SlowOperations
+from azkube.sandbox.faults.refusals import Allocation, Lock, Policy, ReadOnlyLock
 from azkube.sandbox.faults.throttle import Throttle
 from azkube.sandbox.faults.wire import ExpiringTokens, Paging, Resets, ServerErrors
 
@@ -17,6 +18,10 @@ KINDS: tuple[type[Fault], ...] = (
     StaleReads,
     IdentityLag,
     ServerErrors,
+    Lock,
+    ReadOnlyLock,
+    Policy,
+    Allocation,
     SlowOperations,
     FailedOperations,
     Paging,

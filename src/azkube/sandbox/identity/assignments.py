@@ -40,7 +40,7 @@ class RoleAssignments(ResourceType):
             message = f"The role assignment ID '{write.id.name}' is not valid."
             message += " The role assignment ID must be a GUID."
             raise ArmError(400, "InvalidRoleAssignmentId", message)
-        _require_scope(cloud, scope)
+        require_scope(cloud, scope)
         principal = _principal(cloud, write)
         role = _role(given.get("roleDefinitionId", ""), 400)
         _check_unique(cloud, write, principal, role)
@@ -125,7 +125,7 @@ def _role(id: str, status: int) -> Role:
     return role
 
 
-def _require_scope(cloud: Cloud, scope: str) -> None:
+def require_scope(cloud: Cloud, scope: str) -> None:
     id = Id.parse(scope)
     if id is None:
         if re.fullmatch("/subscriptions/[^/]+", scope, re.IGNORECASE):
@@ -169,7 +169,7 @@ def _definition(call: Call, role: Role) -> Json:
 
 def _list_assignments(cloud: Cloud, call: Call, scope: str) -> Reply:
     access.check(cloud, call, f"{ROLE_ASSIGNMENTS}/read", scope)
-    _require_scope(cloud, scope)
+    require_scope(cloud, scope)
     query = call.query.get("$filter", "")
     if not _ASSIGNMENT_FILTER.fullmatch(query):
         raise not_simulated(f"the filter {query}")
@@ -203,7 +203,7 @@ def _get_definition(cloud: Cloud, call: Call, id: str, scope: str = "") -> Reply
 
 
 def _list_permissions(cloud: Cloud, call: Call, scope: str) -> Reply:
-    _require_scope(cloud, scope)
+    require_scope(cloud, scope)
     held = access.grants(cloud, call.caller.object_id)
     return page(cloud, call, [_permission(role) for role, at in held if is_within(scope, at)])
 

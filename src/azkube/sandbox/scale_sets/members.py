@@ -21,7 +21,7 @@ from azkube.sandbox.arm.stamps import stamp
 from azkube.sandbox.arm.state import Record
 from azkube.sandbox.arm.types import Answer, Write
 from azkube.sandbox.arm.writing import store
-from azkube.sandbox.compute import storage
+from azkube.sandbox.compute import allocation, storage
 from azkube.sandbox.compute.base import DISKS, MACHINES
 from azkube.sandbox.scale_sets import nics
 from azkube.sandbox.scale_sets.base import is_flexible, staying
@@ -30,14 +30,7 @@ _CREATE_SECONDS = 50
 _DELETE = Answer(202, "both", 40)
 _OVERPROVISIONED = 0.2
 _BASE_36 = string.digits + string.ascii_uppercase
-_GUIDANCE = (
-    "Read more about improving likelihood of allocation success at "
-    "http://aka.ms/allocation-guidance"
-)
-_NO_CAPACITY = "Allocation failed. We do not have sufficient capacity for the requested VM size"
-_FAILURES = {
-    "AllocationFailed": f"{_NO_CAPACITY} in this region. {_GUIDANCE}",
-    "ZonalAllocationFailed": f"{_NO_CAPACITY} in this zone. {_GUIDANCE}",
+_FAILURES = allocation.MESSAGES | {
     "OSProvisioningTimedOut": "OS Provisioning for VM '{name}' did not finish in the allotted "
     "time. The VM may still finish provisioning successfully. Please check provisioning state "
     "later.",
@@ -149,6 +142,9 @@ def _allocate(cloud: Cloud, scale_set: Record, member: Record, placed: int, call
         message = _FAILURES.get(code, "Provisioning of VM '{name}' failed.")
         name = member.hidden.get("name", member.id.name)
         cloud.operations.doom(operation.id, ArmError(200, code, message.format(name=name)))
+    elif allocation.fails(cloud, member):
+        member.hidden["unallocated"] = True
+        cloud.operations.doom(operation.id, allocation.failure(member))
 
 
 def _make(cloud: Cloud, scale_set: Record, zone: str, call: Call) -> Record:
