@@ -45,7 +45,7 @@ class Engine:
     ) -> list[Change]:
         """What `converge` would do, or its refusal. Writes neither to Azure nor to the ledger."""
         run = self._run(ledger, owner)
-        survey = Survey(run, resources)
+        survey = Survey(run, resources, is_plan=True)
         await survey.make()
         dropped = await Removal(run, {}, _DROPPED, dry_run=True).remove(survey.dropped)
         return [*survey.changes.values(), *dropped.changes]

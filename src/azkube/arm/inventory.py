@@ -51,6 +51,11 @@ class Inventory:
         age = None if kinds.obeys_if_none_match(id) else self._client.settings.poll_interval
         return self._single.peek(id, age) == (None,)
 
+    def lacks_group_of(self, id: ResourceId) -> bool:
+        """Whether its group has lately been found missing. Asks nothing."""
+        groups = (each for each in id.ancestors if each.is_a(GROUP_TYPE))
+        return any(self._single.peek(group) == (None,) for group in groups)
+
     async def shared(self, id: ResourceId) -> Json | None:
         """One read for all who refer to a resource. That it is missing is never taken on trust."""
         if self._single.peek(id) == (None,):

@@ -72,8 +72,9 @@ def refuse_unless_borrowable(resource: Resource, standing: Standing) -> None:
 
 
 class Survey:
-    def __init__(self, run: Run, resources: Iterable[Resource]) -> None:
+    def __init__(self, run: Run, resources: Iterable[Resource], *, is_plan: bool = False) -> None:
         self._run = run
+        self._is_plan = is_plan
         self.resources = graph.by_id(resources)
         for resource in list(self.resources.values()):
             if resource.api_version:
@@ -121,6 +122,9 @@ class Survey:
             entry.granted_elsewhere = held is not False
         if entry is not None and (entry.implicit or entry.granted_elsewhere) and not directly:
             return
+        is_new = entry is None and resource is not None and resource.mode is not Mode.REFERENCE
+        if is_new and self._is_plan and not directly and run.inventory.lacks_group_of(id):
+            return  # Or a new cluster's plan would spend three reads on each machine.
         with run.about(id, resource):
             directly = directly or run.client.has_read(id)
             body = None if directly else await self._glance(id, resource, entry)
