@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
+from azkube.arm import governance
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import FieldChange, Json, Resource
 
@@ -157,6 +158,7 @@ class AzureError(ArmError):
         fix = _FIXES.get(code) or _FIXES.get(self.kind, "")
         if namespace := re.search(r"namespace '([\w.]+)'", message):
             fix = fix.replace("NAME", namespace[1])
+        fix = governance.fix_for([message, *_detail_lines(list(details))]) or fix
         super().__init__(message, fix=fix, transient=self.kind in retried)
         self.status = status
         self.code = code
@@ -175,12 +177,13 @@ class AzureError(ArmError):
         if not isinstance(error, dict):
             error = {"code": error, "message": body.get("error_description")}
         details = error.get("details")
+        details = [*(details if isinstance(details, list) else ()), *governance.violations(error)]
         return cls(
             status,
             str(error.get("code") or ""),
             str(error.get("message") or f"Azure gave no reason (HTTP {status})"),
             target=str(error.get("target") or ""),
-            details=details if isinstance(details, list) else (),
+            details=details,
             request_id=request_id or "",
             retry_after=retry_after(headers),
         )
@@ -280,6 +283,8 @@ _FIXES: dict[str | ErrorClass, str] = {
     "MissingSubscriptionRegistration": "register it with `az provider register --namespace NAME`",
     "ResourceGroupBeingDeleted": "wait until the group is gone, or choose another",
     "RequestDisallowedByPolicy": "change the manifest to meet the policy, or get an exemption",
+    "AllocationFailed": "choose another size or location, or try again later",
+    "ZonalAllocationFailed": "choose another zone or size, or try again later",
     "ScopeLocked": "remove the lock; `az lock list` shows it",
     "DnsRecordInUse": "choose another DNS name",
 }
