@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+import resource
 import signal
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import typer
@@ -23,6 +24,8 @@ from azkube.manager.journal import Journal, Line
 from azkube.manager.probes import Address, Listeners
 from azkube.manager.process import manage
 from azkube.operations.target import Target
+
+_OPEN_FILES_ON_MACOS = 10_240
 
 
 class _Unattended(Terminal):
@@ -51,6 +54,7 @@ class Flags:
 
 def run_manager(options: Options, flags: Flags) -> None:
     set_up_logging()
+    _allow_open_files()
     journal = Journal(partial(_write, options.format))
     target = target_of(options, _Unattended(options, journal))
     if options.kubeconfig or options.in_cluster:
@@ -60,6 +64,15 @@ def run_manager(options: Options, flags: Flags) -> None:
         work = manage(target, journal, listeners)
     asyncio.run(_until_signalled(work))
     journal.say("info", "manager stopped")
+
+
+def _allow_open_files() -> None:
+    """Each cluster takes a lock file and a connection, and the usual limit is 1,024 or 256."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    for wanted in (most, _OPEN_FILES_ON_MACOS):
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+            return
 
 
 async def _on_kubernetes(options: Options, flags: Flags, target: Target, journal: Journal) -> None:
@@ -114,10 +127,9 @@ def _address(text: str | None) -> Address | None:
 
 async def _until_signalled(managing: Coroutine[Any, Any, None]) -> None:
     work = asyncio.create_task(managing)
-
-    def stop() -> None:
-        if not work.cancelling():  # A second signal must not cut the tidying short.
-            work.cancel()
+    # Once, so that a second signal does not cut the tidying short. The task's own count of
+    # cancellations cannot tell: a timeout within it raises that for a moment.
+    stop = cache(work.cancel)
 
     obeys_hangup = signal.getsignal(signal.SIGHUP) is signal.SIG_DFL
     for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * obeys_hangup):

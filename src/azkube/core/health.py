@@ -15,11 +15,12 @@ from azkube.api.errors import TransientError, UserError
 from azkube.api.health_check import MachineHealthCheck
 from azkube.api.machine import Machine
 from azkube.core import contract, symptoms
+from azkube.core.connections import Connections
 from azkube.core.contract import Provided
 from azkube.core.symptoms import Symptom
 from azkube.core.triage import Ward
 from azkube.core.verdicts import HEALTHY, REMEDIATED, Verdicts
-from azkube.runtime.controller import Context, Waiting
+from azkube.runtime.controller import Context, Glance, Waiting
 from azkube.runtime.objects import Objects
 
 BootLog = Callable[[Machine, Objects], Awaitable[str]]
@@ -53,6 +54,7 @@ class Stopwatch:
 class _Record:
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
     log: str | None = None
+    has_symptoms: bool = False
 
 
 def checks_of(cluster: Cluster, objects: Objects) -> list[MachineHealthCheck]:
@@ -71,7 +73,21 @@ def active_checks(
 def next_look(ctx: Context, nodes: int) -> float:
     """All of a cluster's Machines wake together, and so share one list of Nodes."""
     period = _period(ctx, nodes)
-    return period - ctx.clock.monotonic() % period
+    return period - (ctx.clock.monotonic() - ctx.resync_began) % period
+
+
+def glance(connections: Connections, cluster: Cluster, nodes: list[Json], ctx: Context) -> Glance:
+    """Spares a reconcile for as long as the cluster has the same Nodes and health checks."""
+
+    def checks() -> list[str]:
+        return [each.name for each in checks_of(cluster, ctx.objects)]
+
+    are_same, count, known = connections.while_same(cluster, ctx, nodes), len(nodes), checks()
+
+    async def look() -> float | None:
+        return next_look(ctx, count) if checks() == known and await are_same() else None
+
+    return look
 
 
 def follow_vm(machine: Machine, infrastructure: Provided, ctx: Context) -> None:
@@ -94,6 +110,10 @@ class Health:
         self._records.pop(machine.metadata.uid, None)
         self._verdicts.forget(machine)
 
+    def is_timing(self, machine: Machine) -> bool:
+        """Whether it has a symptom, which may become a verdict though nothing changes."""
+        return self._records.get(machine.metadata.uid, _Record()).has_symptoms
+
     async def examine(
         self,
         machine: Machine,
@@ -112,6 +132,7 @@ class Health:
         stage = _stage(machine, nodes, waiting, ctx.objects)
         found = _symptoms(machine, active, nodes, stage, ctx)
         record = self._records.setdefault(machine.metadata.uid, _Record())
+        record.has_symptoms = bool(found)
         # When the API comes back, as in a cluster that is being started, all times begin anew.
         reach = nodes is not None
         things = [(reach, each) for each in (*found, stage)]

@@ -46,7 +46,8 @@ class HealthCheckController:
         contract.mirror(ctx, check, _ALLOWED, None if tally.allows else held)
         if not tally.allows and any(_is_ill(m) for m in machines if m.name in tally.unhealthy):
             return held
-        return Done(f"{status.current_healthy} of {len(tally.targets)} machines healthy", again)
+        message = f"{status.current_healthy} of {len(tally.targets)} machines healthy"
+        return Done(message, again, health.glance(self.connections, cluster, nodes, ctx))
 
 
 def _is_ill(machine: Machine) -> bool:

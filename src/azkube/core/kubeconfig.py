@@ -74,7 +74,7 @@ def with_proxy(kubeconfig: str, proxy_url: str) -> str:
     return yaml.safe_dump(config)
 
 
-@lru_cache  # Asked at every change in a cluster.
+@lru_cache(maxsize=4096)  # Asked at every look at any cluster of a fleet.
 def certificate_expiry(kubeconfig: str) -> datetime | None:
     """When the first of its client certificates ends; None if it embeds none."""
     with _reading():

@@ -16,6 +16,11 @@ from azkube.store.home import Home
 from azkube.store.locks import MANAGER, ClusterBusy
 from azkube.store.protocol import Key
 
+_FIRST_LOOKS_AT_ONCE = 8
+"""To begin on every cluster at once would take more memory than all later work does."""
+_LONGEST_FIRST_LOOK = 4.0
+"""Seconds after which a cluster is taken to wait for Azure, and makes way for the next."""
+
 
 class Fleet:
     """Leaving it as a context manager lets go of every cluster."""
@@ -42,6 +47,8 @@ class Fleet:
         self._locks: dict[ClusterKey, AsyncExitStack] = {}
         self._elsewhere: dict[ClusterKey, float] = {}
         """When each was last seen in another shard."""
+        self._queued: dict[ClusterKey, None] = {}
+        self._first_looks: dict[ClusterKey, float] = {}
         self._begun: set[Request] = set()
         self._refused: set[Key] = set()
 
@@ -69,6 +76,19 @@ class Fleet:
         for request in requests:
             if self._locks.keys() >= set(request.clusters):
                 await self._answer(request)
+        self._admit()
+
+    def _admit(self) -> None:
+        now = time.monotonic()
+        self._first_looks = {
+            cluster: began
+            for cluster, began in self._first_looks.items()
+            if now - began < _LONGEST_FIRST_LOOK and self._runner.is_busy(cluster)
+        }
+        for cluster in list(self._queued)[: _FIRST_LOOKS_AT_ONCE - len(self._first_looks)]:
+            del self._queued[cluster]
+            self._first_looks[cluster] = now
+            self._runner.adopt(cluster)
 
     def _own_clusters(self) -> set[ClusterKey]:
         now, own = time.monotonic(), set()
@@ -96,6 +116,7 @@ class Fleet:
 
     async def _let_go(self, clusters: set[ClusterKey]) -> None:
         for cluster in clusters:
+            self._queued.pop(cluster, None)
             has_left = cluster in self._elsewhere
             if self._runner.drop(cluster) if has_left else self._runner.release(cluster):
                 await self._locks.pop(cluster).aclose()
@@ -111,12 +132,12 @@ class Fleet:
                     await held.enter_async_context(self._home.cluster_lock(*cluster, MANAGER))
                     locks[cluster] = held
             if any(map(self._may_have_a_past, locks)):
-                await self._cache.load()  # All that their last holders did.
+                await self._cache.refresh()  # All that their last holders did.
             unless_taken.pop_all()
         self._locks |= locks
         for cluster in locks:
             self._journal.say("info", "managed from now on", cluster)
-            self._runner.look_afresh(cluster)
+            self._queued[cluster] = None
 
     def _may_have_a_past(self, cluster: ClusterKey) -> bool:
         """To read a whole API server again for each new cluster would slow a large fleet."""
@@ -125,10 +146,11 @@ class Fleet:
 
     async def _answer(self, request: Request) -> None:
         if request not in self._begun:
-            await self._cache.load()  # A watch may lag behind what the command has stored.
+            await self._cache.refresh()  # A watch may lag behind what the command has stored.
             self._begun.add(request)
             self._access.forget_answers()
             for cluster in request.clusters:
+                self._queued.pop(cluster, None)
                 self._runner.look_afresh(cluster)
         notices = self._journal.notices(request.clusters, request.since)
         report = self._runner.report(request.clusters)

@@ -90,7 +90,7 @@ async def _credential(
         secret = secret_for_nodes(scope.azure_cluster, ctx.objects)
         return NodeCredential(tenant, client_id=identity.spec.client_id, secret=secret)
     first = identity_references(blueprint)[0]
-    max_age = min(ctx.timing.resync, ctx.clock.monotonic() - ctx.fresh_after)
+    max_age = ctx.clock.monotonic() - ctx.drift_known_after
     if live := await azure.engine.steady(first.id, max_age):
         properties = live["properties"]
         tenant = tenant or properties.get("tenantId", "")

@@ -63,8 +63,7 @@ class Recent:
     ) -> Converged:
         asked, now = (work.azure, work.owner, resources), ctx.clock.monotonic()
         last = self._results.pop(obj.metadata.uid, None)
-        oldest = max(now - ctx.timing.resync, ctx.fresh_after)
-        if last is None or last.asked != asked or last.at <= oldest:
+        if last is None or last.asked != asked or last.at <= ctx.drift_known_after:
             last = _Result(asked, await work.converge(resources), now)
         # What was dropped but is still in use may be free to go once a neighbour has gone.
         if work.ledger.entries.keys() <= {each.id for each in resources}:

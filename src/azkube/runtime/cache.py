@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn, TypeVar
 from weakref import WeakValueDictionary
@@ -11,6 +12,7 @@ from azkube.api.base import Object
 from azkube.api.labels import CLUSTER_NAME, POOL_NAME
 from azkube.runtime.reading import Unreadable, read, salvage
 from azkube.store.protocol import Expired, Json, Key, Store
+from azkube.store.sqlite import SqliteStore
 
 T = TypeVar("T", bound=Object)
 
@@ -67,6 +69,8 @@ class Cache:
         self.by_kind: defaultdict[str, set[Key]] = defaultdict(set)
         self.by_cluster: defaultdict[ClusterKey, set[Key]] = defaultdict(set)
         self.by_pool: defaultdict[PoolListing, set[Key]] = defaultdict(set)
+        self.loose: set[Key] = set()
+        """What belongs to no cluster."""
         self.listeners: list[Callable[[Change], None]] = []
         self.foreign: Container[str] = ()
         """Kinds that others run, perhaps at a newer release: what we cannot read is passed over."""
@@ -81,11 +85,20 @@ class Cache:
         for key in [*found, *(self.bodies.keys() - found.keys())]:
             self.record(key, found.get(key))
 
+    async def refresh(self) -> None:
+        """As `load`, but from a state file it reads only what has changed."""
+        if isinstance(self.store, SqliteStore):
+            with suppress(Expired):
+                for event in self.store.changes_after(self._version):
+                    self._version = event.version
+                    self.record(event.key, event.body)
+                return
+        await self.load()
+
     async def catch_up(self, keys: Iterable[Key] = ()) -> None:
         """Learn the newest state of `keys`, and the whole of any transaction that touched them."""
         if self.store.is_atomic:
-            await self.load()
-            return
+            await self.refresh()
         for key in keys:
             self.record(key, await self.store.get(key))
 
@@ -115,6 +128,7 @@ class Cache:
         if old is not None:
             del self.bodies[key]
             self.by_kind[key.kind].discard(key)
+            self.loose.discard(key)
             if pool := pool_listing(old):
                 self.by_pool[pool].discard(key)
             if cluster := cluster_key(old):
@@ -128,6 +142,8 @@ class Cache:
                 self.by_pool[pool].add(key)
             if cluster := cluster_key(new):
                 self.by_cluster[cluster].add(key)
+            else:
+                self.loose.add(key)
         for listener in self.listeners:
             listener(Change(key, old, new, author))
 
@@ -157,6 +173,12 @@ class Cache:
         if written is None or written[0] is not kind:
             written = self._written[key] = (kind, obj.to_json())
         return obj, written[1]
+
+    def shed(self, cluster: ClusterKey) -> None:
+        """Free a cluster's models, which are several times the size of its JSON."""
+        for key in self.by_cluster.get(cluster, ()):
+            self._models.pop(key, None)
+            self._written.pop(key, None)
 
     def _read(self, kind: type[T], key: Key) -> T:
         try:

@@ -6,7 +6,7 @@ brings another reconcile when it changes (`runtime.triggers` has the exact rule)
 
 import math
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeGuard, TypeVar
 
 from azkube.api.base import Object
@@ -16,6 +16,8 @@ from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.objects import Objects
 
 T = TypeVar("T", bound=Object)
+Glance = Callable[[], Awaitable[float | None]]
+"""A cheap look outside the store: the seconds until the next, or None if something has changed."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Done:
 
     message: str = ""
     retry_after: float | None = None
+    glance: Glance | None = field(default=None, compare=False, repr=False)
+    """Takes the place of the reconcile that `retry_after` asks for, but not of a resync."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,14 @@ class Context:
     """Tell the person something once."""
     fresh_after: float = -math.inf
     """A command has asked that nothing learned before this `clock.monotonic()` be trusted."""
+    resync_began: float = 0.0
+    """The `clock.monotonic()` of the last resync, which all of a cluster's objects share."""
+
+    @property
+    def drift_known_after(self) -> float:
+        """A search for drift that began before this `clock.monotonic()` is to be made again."""
+        a_period_ago = self.clock.monotonic() - self.timing.resync
+        return max(self.fresh_after, self.resync_began, a_period_ago)
 
     def notify_kept(self, obj: Object, id: str, why: str) -> None:
         """Say that deleting `obj` has left a resource behind."""

@@ -58,7 +58,7 @@ class SqliteStore:
         try:
             while True:
                 written.clear()
-                for event in self._changes_after(version):
+                for event in self.changes_after(version):
                     version = event.version
                     yield event
                 with suppress(TimeoutError):
@@ -168,7 +168,8 @@ class SqliteStore:
         detached: Json = json.loads(text)
         return detached
 
-    def _changes_after(self, version: int) -> builtins.list[Event]:
+    def changes_after(self, version: int) -> builtins.list[Event]:
+        """What a watch would tell at once. Raises `Expired`."""
         with self._atomic("DEFERRED"):
             newest, horizon = self._counters()
             if version < horizon:

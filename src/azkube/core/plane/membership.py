@@ -99,7 +99,7 @@ def _fault(member: etcd.Member, own: _Answer | None, view: _Answer) -> str:
     return "; ".join(own.status.errors)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def credential(authority: pki.KeyPair, day: date) -> ssl.SSLContext:
     """A client certificate that is kept only in memory, and made anew each day."""
     now = datetime.combine(day, time(), UTC)
