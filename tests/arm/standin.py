@@ -38,6 +38,10 @@ class Answer:
     headers: dict = field(default_factory=dict)
 
 
+RESET = Answer(0)
+"""The connection is dropped in place of an answer."""
+
+
 @dataclass
 class Seen:
     at: float
@@ -109,6 +113,9 @@ class StandIn:
             now = self.clock.monotonic()
             self.seen.append(Seen(now, request.method, request.raw_path, request.headers, body))
             answer = self.script.popleft() if self.script else error(400, "ScriptExhausted")
+        if answer is RESET:
+            request.transport.abort()
+            return web.Response()
         if answer is None:
             await asyncio.Event().wait()
         headers = {

@@ -10,6 +10,7 @@ from typing import Any
 from azure.core.credentials import AccessTokenInfo
 from azure.core.credentials_async import AsyncSupportsTokenInfo
 from azure.core.exceptions import AzureError, ServiceRequestError, ServiceResponseError
+from azure.core.pipeline import PipelineResponse
 from azure.identity import CredentialUnavailableError, aio
 
 from azkube.arm.clouds import Cloud
@@ -54,6 +55,7 @@ class Credential:
         self._connections = Connections(login, cloud.ca_file, settings)
         self._token = ""
         self._renew_at = 0.0
+        self._status = 0
         self._signing_in: asyncio.Task[None] | None = None
 
     async def token(self) -> str:
@@ -76,6 +78,7 @@ class Credential:
         await self._connections.close()
 
     async def _sign_in(self) -> None:
+        self._status = 0
         try:
             info = await self._request()
         except (AzureError, ValueError, TypeError, KeyError, OSError) as error:
@@ -101,6 +104,7 @@ class Credential:
             os.environ["AZURE_CORE_COLLECT_TELEMETRY"] = "0"
             return aio.AzureCliCredential(subscription=identity.subscription, process_timeout=30)
         options: dict[str, Any] = {"transport": self._connections.transport(), "retry_total": 0}
+        options["raw_response_hook"] = self._note_status
         if isinstance(identity, ManagedIdentity):
             if identity.resource_id:
                 named = {"resource_id": identity.resource_id}
@@ -118,12 +122,16 @@ class Credential:
             certificate_data=identity.data, password=identity.password, **options
         )
 
+    def _note_status(self, response: PipelineResponse[Any, Any]) -> None:
+        """The library's error has no status where the answer is not JSON, as in an outage."""
+        self._status = response.http_response.status_code
+
     def _explain(self, error: Exception) -> ArmError:
         identity = self._identity
         said = " ".join(str(getattr(error, "message", error)).partition("\nContent:")[0].split())
         if isinstance(identity, ClientSecret) and identity.secret:
             said = said.replace(identity.secret, "(secret)")
-        status = getattr(error, "status_code", None) or 0
+        status = getattr(error, "status_code", None) or self._status
         busy = status in (408, 429) or status >= 500
         if isinstance(identity, AzureCli):
             return NoCredential(f"az gave no token: {said}", fix="run `az login`")

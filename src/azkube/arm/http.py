@@ -27,6 +27,7 @@ class Connections:
                 connector=aiohttp.TCPConnector(ssl=self._trust()),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 auto_decompress=False,
+                middlewares=[_writes_go_once],
                 proxy=_proxy_for(self._url) if self._url else None,
             )
         return AioHttpTransport(
@@ -48,6 +49,18 @@ class Connections:
                 f"cannot load the certificate authority {self._ca_file}: {error}",
                 fix="name a readable file of PEM certificates",
             ) from error
+
+
+async def _writes_go_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """After these errors aiohttp would silently repeat a PUT or DELETE that took effect."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        if request.method == "GET":
+            raise
+        raise aiohttp.ClientConnectionError(str(error)) from None
 
 
 def _proxy_for(url: str) -> str | None:

@@ -104,15 +104,15 @@ class Removal:
         if self._dry_run:
             return live
         entry = run.ledger.entries.get(id)
-        if live is None and entry is not None and entry.intent and entry.operation:
-            # A creation that Azure accepted may not show yet.
+        if live is None and entry is not None and entry.intent:
+            # A creation that Azure accepted may not show yet, and its answer may have been lost.
             try:
                 await run.resume(id)
             except AzureError as error:
                 # Whether it failed, or its old link no longer answers, the resource itself tells.
                 if error.retried:
                     raise
-            return await run.inventory.read(id)
+            return await run.await_new(id)
         if live is not None and kinds.state(live) == "deleting":
             await run.begin(id, "delete")
             return await run.settle(id)

@@ -18,6 +18,7 @@ from azkube.arm.ledger import Entry, Ledger
 from azkube.arm.resource import Action, Json, Owner, Progress, Resource
 
 OnProgress = Callable[[Progress], Awaitable[None]]
+_LAGGING_POLLS = 6
 _DOING = {"create": "creating", "update": "updating", "replace": "replacing", "delete": "deleting"}
 
 
@@ -99,6 +100,14 @@ class Run:
 
     async def settle(self, id: ResourceId) -> Json | None:
         return self.inventory.note(id, await self.client.settle(id, self.on_wait(id)))
+
+    async def await_new(self, id: ResourceId) -> Json | None:
+        """As `settle`, for what was just created: for a while a read may still miss it."""
+        for _ in range(_LAGGING_POLLS):
+            if (live := await self.settle(id)) is not None:
+                return live
+            await self.client.clock.sleep(self.client.settings.poll_interval)
+        return await self.settle(id)
 
     def on_wait(self, id: ResourceId) -> OnWait:
         return lambda detail: self._tell(id, "waiting", detail)

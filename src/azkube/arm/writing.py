@@ -85,6 +85,8 @@ class Writer:
                     raise
             else:
                 entry.applied, entry.intent = entry.intent or entry.applied, None
+                if entry.applied:
+                    return await run.await_new(id)
         return await run.settle(id)
 
     async def _create(self) -> Json | None:
@@ -198,7 +200,7 @@ class Writer:
             await run.follow(id, reply)
 
     async def _result(self) -> Json:
-        live = await self._run.settle(self._id)
+        live = await self._run.await_new(self._id)
         if live is None:
             raise ArmError(f"Azure does not show {self._id.label} yet", transient=True)
         if kinds.has_failed(live):
