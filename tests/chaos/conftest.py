@@ -1,0 +1,1 @@
+from tests.support.azkube import azkube  # noqa: F401
