@@ -138,3 +138,15 @@ async def test_a_refused_answer_is_told_once_and_stops_no_other_work(tmp_path):
             await fleet.tend()
             await fleet.tend()
     assert [each.message for each in lines if each.level == "error"] == ["a policy forbids it"]
+
+
+async def test_a_lease_does_not_wait_behind_a_backlog_of_other_calls(api, namespace):
+    place = ("v1", "configmaps", "absent", namespace)
+    backlog = [asyncio.create_task(api.get(*place)) for _ in range(400)]
+    await asyncio.sleep(0)
+    held = lease.Lease(api, namespace, "leader", command="manager")
+    assert await held.try_acquire()
+    waiting = sum(not each.done() for each in backlog)
+    await asyncio.gather(*backlog)
+    await held.release()
+    assert waiting > 16

@@ -8,7 +8,7 @@ import builtins
 import json
 import random
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -35,7 +35,7 @@ PAGE_SIZE = 500
 WATCH_SECONDS = 120
 """The server ends a watch after this or up to half more, so a longer silence is a dead link."""
 _TIMEOUT = aiohttp.ClientTimeout(total=70, sock_connect=10)
-_CONCURRENT_CALLS = 32
+_CONCURRENT_CALLS = 16
 _THROTTLED_TRIES = 5
 _METHODS = {"create": "POST", "update": "PUT", "patch": "PATCH", "delete": "DELETE"}
 _ONLY_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
@@ -244,7 +244,9 @@ class KubeApi:
         media: str | None = None,
         accept: str | None = None,
     ) -> Json:
-        async with self._calls, self._open(call, body, query, media, accept, _TIMEOUT) as response:
+        # A Lease that waited behind a busy leader's other calls would run out.
+        turn = nullcontext() if call.plural == "leases" and call.name else self._calls
+        async with turn, self._open(call, body, query, media, accept, _TIMEOUT) as response:
             reply = parse_reply(await response.text("utf-8", errors="replace"))
         if reply is None or "kind" not in reply:
             raise failure(self.server, call, response.status, {})
