@@ -17,6 +17,7 @@ from azkube.sandbox.identity.assignments import ROLE_ASSIGNMENTS, principal_not_
 
 _GET_LAG = (2, 15)  # Seconds on Azure's clock, from the end of the write.
 _LIST_LAG = (15, 60)
+_FASTEST = 20  # At a higher speed a list's lag would be over before a client could look.
 _PRINCIPAL_LAG = (10, 120)
 _ROLE_LAG = (30, 600)
 
@@ -69,8 +70,9 @@ class StaleReads(Fault):
             record = self.cloud.state.get(id)
             operation = self.cloud.operations.find(record.operation or "") if record else None
             end = operation.due if operation else time.time()
-            lags = (dice.uniform(*lag) / self.cloud.speed for lag in (_GET_LAG, _LIST_LAG))
-            self._past[id.key] = _Past(id, body, *(end + lag for lag in lags))
+            get = dice.uniform(*_GET_LAG) / self.cloud.speed
+            lists = dice.uniform(*_LIST_LAG) / min(self.cloud.speed, _FASTEST)
+            self._past[id.key] = _Past(id, body, end + get, end + lists)
 
     def _as_it_was(self, call: Call, items: list[Json], *, last: bool) -> list[Json]:
         shown = []
