@@ -104,6 +104,21 @@ async def test_a_token_refused_in_the_middle_of_a_poll_is_renewed(azure, server)
     assert server.seen[1].url == "/op?s=a%2Fb%7E+c"
 
 
+async def test_a_write_waits_for_a_busy_login_service_and_is_sent_once(azure, server):
+    server.token_script.append(Answer(503, {"error": "temporarily_unavailable"}))
+    server.answers(Answer(200, {"done": True}))
+    assert await azure.client.post(VNET, "restart") == {"done": True}
+    assert (len(server.sign_ins), len(server.seen)) == (2, 1)
+
+
+async def test_of_the_actions_only_one_that_lists_is_repeated_after_a_fault(azure, server):
+    server.answers(error(500, "InternalServerError"), Answer(200, {"kubeconfigs": []}))
+    assert await azure.client.post(VNET, "listClusterUserCredential") == {"kubeconfigs": []}
+    server.answers(error(500, "InternalServerError"), THERE)
+    with pytest.raises(AzureError, match="InternalServerError"):
+        await azure.client.post(VNET, "restart")
+
+
 async def test_a_token_that_is_always_refused_ends_in_azures_words(azure, server):
     server.answers(*[error(401, "InvalidAuthenticationTokenTenant", "Wrong issuer.")] * 2)
     with pytest.raises(AzureError, match="Wrong issuer"):

@@ -66,8 +66,9 @@ class Channel:
     ) -> Reply:
         """Send to a path, or to a URL that Azure gave. Raises ArmError for any status from 300.
 
-        A read is retried after any transient error. A write is repeated only after throttling or
-        a refused token: otherwise it may have taken effect, and the caller should read first.
+        A read is retried after any transient error. A write is repeated only after throttling, a
+        failed sign-in or a refused token: otherwise it may have taken effect, and the caller should
+        read first.
         """
         url = self._checked(url)
         lane = Lane.of(method, url)
@@ -88,7 +89,7 @@ class Channel:
                     self._credential.reject(token)
                     renewed = True
                     continue
-                if method != "GET" and kind is not ErrorClass.THROTTLED:
+                if token and not _only_reads(method, url) and kind is not ErrorClass.THROTTLED:
                     raise
                 delay = backoff.delay(error)
                 if isinstance(error, AzureError) and kind is ErrorClass.THROTTLED:
@@ -154,6 +155,12 @@ class Channel:
             parsed = text
         lowered = {name.lower(): value for name, value in response.headers.items()}
         return Reply(response.status_code, lowered, parsed)
+
+
+def _only_reads(method: str, url: str) -> bool:
+    """Azure hands out secrets by a POST whose action begins with `list`."""
+    action = urlsplit(url).path.rpartition("/")[2]
+    return method == "GET" or (method == "POST" and action.startswith("list"))
 
 
 def _successful(reply: Reply) -> Reply:
