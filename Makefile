@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := .tools/uv/bin/uv
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: demo test tools bytecode bench lint format lock clean
+.PHONY: demo test test-live tools bytecode bench lint format lock clean
 
 ## Build a cluster in the sandbox.
 demo: .venv/ready
@@ -17,6 +17,11 @@ demo: .venv/ready
 test: .venv/ready
 	$(MAKE) --no-print-directory -j 3 lint tools bytecode
 	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
+
+## Create, scale, upgrade and delete a small cluster in Azure. It costs money.
+test-live: .venv/ready
+	$(if $(filter command,$(origin SUBSCRIPTION)),,$(error name the subscription after the target: make test-live SUBSCRIPTION=ID))
+	$(BIN)/python -m tests.live.run "$$SUBSCRIPTION" $(ARGS)
 
 tools: .venv/ready
 	$(BIN)/python scripts/install_tools.py

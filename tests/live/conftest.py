@@ -1,0 +1,3 @@
+from tests.support.azkube import azkube
+
+__all__ = ["azkube"]
