@@ -1,5 +1,6 @@
 """The `azkube` program: its commands, and how each kind of failure ends it."""
 
+import copy
 import os
 import sys
 from typing import Annotated, Any
@@ -124,9 +125,24 @@ def _share_options(group: Any, shared: list[Any]) -> None:
         _share_options(command, shared)
 
 
+def _narrowed(words: list[str]) -> typer.Typer:
+    """With only the command that is plainly named, since building them all takes time."""
+    first = next((word for word in words if word not in ("--sandbox", "--yes", "-y")), None)
+    named = [
+        each
+        for each in app.registered_commands
+        if first == (each.name or getattr(each.callback, "__name__", ""))
+    ]
+    if not named:
+        return app
+    narrow = copy.copy(app)
+    narrow.registered_commands, narrow.registered_groups = named, []
+    return narrow
+
+
 def run() -> None:
     output.tolerate_any_encoding()
-    program = typer.main.get_command(app)
+    program = typer.main.get_command(_narrowed(sys.argv[1:]))
     _share_options(program, [option for option in program.params if option.name in Options.SHARED])
     options = Options()
     try:

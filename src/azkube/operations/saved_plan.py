@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from azkube.api.errors import UserError
 from azkube.api.labels import LEDGER
@@ -15,7 +16,6 @@ from azkube.core.merge import APPLIED_FIELDS
 from azkube.manifest.load import Manifest
 from azkube.operations import plan_file
 from azkube.operations.admission import require_objects
-from azkube.operations.apply import Applied, carry_out
 from azkube.operations.audience import Audience
 from azkube.operations.plan import Plan
 from azkube.operations.plan_inputs import Inputs
@@ -28,6 +28,9 @@ from azkube.operations.target import Target
 from azkube.operations.tree import State
 from azkube.operations.wishes import Wishes
 from azkube.store.protocol import Json
+
+if TYPE_CHECKING:
+    from azkube.operations.apply import Applied
 
 _MOST_NAMED = 10
 
@@ -52,7 +55,9 @@ async def plan_files(
 
 async def apply_saved(
     target: Target, audience: Audience, path: Path, timeout: float | None
-) -> Applied:
+) -> "Applied":
+    from azkube.operations.apply import carry_out
+
     saved = plan_file.read(path, target)
     inputs = Inputs(**saved["inputs"])
     _refuse(path, "the manifest", inputs.changes(target.variables))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import TYPE_CHECKING
 
 from azkube.api.errors import UserError, as_one
 from azkube.arm.oversight import Oversight, oversight
@@ -12,7 +13,6 @@ from azkube.operations.move.marks import refuse_if_moving
 from azkube.operations.namespaces import namespace_labels
 from azkube.operations.patience import STANDSTILL_SECONDS, Headway, timed_out
 from azkube.operations.reach import Reach
-from azkube.operations.reconciler import Reconciler, all_controllers
 from azkube.operations.references import parts_of_clusters
 from azkube.operations.state import is_deleting
 from azkube.operations.target import Target
@@ -24,11 +24,13 @@ from azkube.runtime.clock import Clock
 from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
-from azkube.runtime.runner import Runner
 from azkube.store.protocol import Json, Key, Store
 from azkube.store.sqlite import SqliteStore
 from azkube.workload.client import Workloads
 from azkube.workload.helm import Installer
+
+if TYPE_CHECKING:
+    from azkube.operations.reconciler import Reconciler
 
 _BETWEEN_LOOKS = 0.1
 _SECONDS_PER_BRANCH = 0.002
@@ -82,7 +84,11 @@ class Session:
         proxy = self.target.workload_proxy()
         self.workloads = await self._held.enter_async_context(Workloads(proxy))
 
-    def reconciler(self, installer: Installer, notify: Callable[[Notice], None]) -> Reconciler:
+    def reconciler(self, installer: Installer, notify: Callable[[Notice], None]) -> "Reconciler":
+        # Imported late: a plan needs no controller.
+        from azkube.operations.reconciler import Reconciler, all_controllers
+        from azkube.runtime.runner import Runner
+
         def new_runner() -> Runner:
             return Runner(
                 self.objects,
@@ -116,7 +122,7 @@ class Session:
 
     async def wait(
         self,
-        reconciler: Reconciler,
+        reconciler: "Reconciler",
         *,
         until: Callable[[Report], Awaitable[bool]],
         outgoing: Container[Key],
