@@ -6,7 +6,7 @@ from azkube.arm.errors import ArmError, AzureError
 from azkube.arm.ids import ResourceId
 from azkube.arm.ledger import Ledger
 from azkube.arm.resource import Owner, Resource
-from tests.arm.standin import REAL_ENDPOINT, SUBSCRIPTION, Answer, error
+from tests.arm.standin import REAL_ENDPOINT, RESET, SUBSCRIPTION, Answer, error
 
 OWNER = Owner({"cluster_demo": "owned"}, "cluster-id", "one")
 ID = ResourceId.of_group(SUBSCRIPTION, "g").resource("Microsoft.Compute/virtualMachines", "vm")
@@ -98,3 +98,10 @@ async def test_a_creation_that_is_refused_leaves_no_record(azure, server):
 def test_a_damaged_ledger_is_a_clear_error(text):
     with pytest.raises(ArmError, match="damaged"):
         Ledger(text)
+
+
+async def test_two_resets_far_apart_are_no_outage_while_reads_are_answered(azure, server):
+    creating = [vm("Creating")] * 10
+    server.answers(MISSING, RESET, *creating, vm("Failed"), RESET, vm())
+    await azure.engine.converge([VM], Ledger(), OWNER)
+    assert methods(server).count("PUT") == 2

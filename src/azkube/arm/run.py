@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, MutableMapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Literal
 
@@ -44,7 +44,9 @@ class Run:
         return self.locks.setdefault(id.top, asyncio.Lock())
 
     def backoff(self, id: ResourceId) -> Backoff:
-        return Backoff(self.client.clock, self.client.settings, self.on_wait(id))
+        """For tries that begin with a read. That read finds an outage, so a reset is not one."""
+        settings = replace(self.client.settings, unreachable_for=self.client.settings.retry_for)
+        return Backoff(self.client.clock, settings, self.on_wait(id))
 
     async def standing(self, id: ResourceId, live: Json) -> Standing:
         """Whose an existing resource is: by its tags, or by our record if it takes none."""
