@@ -23,6 +23,7 @@ _API_VERSIONS = {
     "microsoft.features/providers/features": "2021-07-01",
     "microsoft.managedidentity": "2023-01-31",
     "microsoft.authorization": "2022-04-01",
+    "microsoft.authorization/locks": "2016-09-01",
 }
 _MACHINES = ("microsoft.compute/virtualmachines", "microsoft.compute/virtualmachinescalesets")
 _TAGGED_CHILDREN = (

@@ -31,6 +31,7 @@ from azkube.provider.desired.scope import Scope
 from azkube.provider.facts import SshPorts, machine_facts, wanted_by_cluster, zones_of
 from azkube.provider.failures import explained, together
 from azkube.provider.leftovers import enlist_leftovers
+from azkube.provider.locks import require_unlocked
 from azkube.provider.lookup import azure_cluster_of, connect, machines_of, pools_of
 from azkube.provider.pools.preview import InstanceChange, enlist_pool, preview_pool
 from azkube.provider.power import Down, read_down, vm_of
@@ -183,6 +184,7 @@ async def preview_delete(cluster: Cluster, objects: Objects, access: AzureAccess
         await asyncio.gather(*(enlist_pool(each, scope, azure, ledger) for _, each in pools))
         volumes = await enlist_leftovers(scope, azure, ledger)
         destroyed = await azure.engine.plan_destroy(cluster_resources(scope), ledger, scope.owner)
+    await require_unlocked(cluster.name, destroyed.changes, azure)
     return replace(destroyed, kept=[*volumes, *destroyed.kept])
 
 

@@ -10,6 +10,7 @@ from azkube.provider.aks.pool_preview import preview_pools
 from azkube.provider.aks.scope import connect
 from azkube.provider.aks.wanted import wanted_by_plane
 from azkube.provider.failures import explained
+from azkube.provider.locks import require_unlocked
 from azkube.provider.unsupported import refused_fields
 from azkube.provider.work import stored_ledger
 from azkube.runtime.objects import Objects
@@ -34,4 +35,6 @@ async def preview_aks_delete(
     scope, azure = connect(cluster, plane, objects, access)
     with explained(scope, plane):
         resources = aks_resources(scope, None)
-        return await azure.engine.plan_destroy(resources, ledger, scope.owner_by_tags)
+        going = await azure.engine.plan_destroy(resources, ledger, scope.owner_by_tags)
+    await require_unlocked(cluster.name, going.changes, azure)
+    return going

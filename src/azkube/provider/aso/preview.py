@@ -13,6 +13,7 @@ from azkube.provider.aso.detached import deletable, dropped, let_go, staying
 from azkube.provider.aso.embedded import Holder
 from azkube.provider.aso.pool_steps import EmbeddedPool, live_pools
 from azkube.provider.aso.scope import AsoScope, Parts, connect
+from azkube.provider.locks import require_unlocked
 from azkube.provider.work import stored_ledger
 from azkube.runtime.objects import Objects
 
@@ -92,4 +93,5 @@ async def preview_aso_delete(cluster: Cluster, objects: Objects, access: AzureAc
         if infrastructure:
             resources = deletable(scope, infrastructure, resources)
         going = await azure.engine.plan_destroy(resources, ledger, scope.owner)
+    await require_unlocked(cluster.name, going.changes, azure)
     return Destroyed(going.changes, [*kept, *going.kept])
