@@ -1,6 +1,7 @@
 """Answers that concurrent callers share, and that later ones reuse for a while."""
 
 import asyncio
+import math
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any, Generic, TypeVar
 
@@ -18,6 +19,7 @@ class Cache(Generic[T]):
         self._values: dict[Hashable, tuple[float, T]] = {}
         self._fetching: dict[Hashable, asyncio.Task[T]] = {}
         self._outdated: set[asyncio.Task[T]] = set()
+        self._sweep: asyncio.TimerHandle | None = None
 
     def peek(self, key: Hashable, max_age: float | None = None) -> tuple[T] | None:
         """The stored value in a tuple, since it may itself be None."""
@@ -26,12 +28,10 @@ class Cache(Generic[T]):
         return (found[1],) if found and self._clock.monotonic() - found[0] < limit else None
 
     def put(self, key: Hashable, value: T) -> None:
-        now = self._clock.monotonic()
         self._values.pop(key, None)
-        self._values[key] = (now, value)
-        # The oldest comes first, so this frees all that has expired.
-        while (oldest := next(iter(self._values))) != key and not self.peek(oldest):
-            del self._values[oldest]
+        self._values[key] = (self._clock.monotonic(), value)
+        if self._sweep is None:
+            self._free_expired()
 
     async def get(self, key: Hashable, fetch: Callable[[], Coroutine[Any, Any, T]]) -> T:
         if found := self.peek(key):
@@ -49,8 +49,19 @@ class Cache(Generic[T]):
         self._fetching.clear()
 
     def close(self) -> None:
+        if self._sweep is not None:
+            self._sweep.cancel()
         for task in (*self._fetching.values(), *self._outdated):
             task.cancel()
+
+    def _free_expired(self) -> None:
+        """On a timer: a session that serves one cluster is not used again until its resync."""
+        self._sweep = None
+        # The oldest comes first.
+        while self._values and not self.peek(oldest := next(iter(self._values))):
+            del self._values[oldest]
+        if self._values and math.isfinite(self._ttl):
+            self._sweep = asyncio.get_running_loop().call_later(self._ttl / 4, self._free_expired)
 
     def _arrived(self, key: Hashable, task: asyncio.Task[T]) -> None:
         has_answer = not task.cancelled() and task.exception() is None

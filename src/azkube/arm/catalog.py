@@ -40,7 +40,7 @@ class Catalog:
             query = {"$filter": f"location eq '{literal}'"}
             url = url_of(self._path(_COMPUTE, "skus"), f"{_COMPUTE}/skus", query)
             return [
-                Sku.from_json(body, location)
+                Sku.shared(body, location)
                 for body in await self._client.pages(url)
                 if location in map(_plain, body.get("locations") or ())
             ]

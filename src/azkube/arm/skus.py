@@ -1,9 +1,14 @@
 """What a location offers to a subscription, as plain values."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from azkube.arm.resource import Json
+
+_in_use: "WeakValueDictionary[bytes, Sku]" = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,12 @@ class Sku:
     """By names in lower case."""
     zonal: frozenset[tuple[str, str]] = frozenset()
     """Pairs of a capability in lower case and a zone that has it."""
+
+    @classmethod
+    def shared(cls, body: Json, location: str) -> "Sku":
+        """One for all sessions that are told the same: a region's list takes megabytes."""
+        key = hashlib.sha256(json.dumps([body, location]).encode()).digest()
+        return _in_use.get(key) or _in_use.setdefault(key, cls.from_json(body, location))
 
     @classmethod
     def from_json(cls, body: Json, location: str) -> "Sku":

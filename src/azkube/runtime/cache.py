@@ -1,11 +1,12 @@
 """A copy of the store in memory, indexed by kind and by cluster, that tells of each change."""
 
 import asyncio
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
 from azkube.api.base import Object
@@ -175,8 +176,10 @@ class Cache:
         return obj, written[1]
 
     def shed(self, cluster: ClusterKey) -> None:
-        """Free a cluster's models, which are several times the size of its JSON."""
+        """Free a cluster's models, and make its JSON smaller."""
+        texts: dict[str, str] = {}
         for key in self.by_cluster.get(cluster, ()):
+            self.bodies[key] = _sharing(texts, self.bodies[key])
             self._models.pop(key, None)
             self._written.pop(key, None)
 
@@ -187,6 +190,15 @@ class Cache:
             if key.kind in self.foreign and (obj := salvage(kind, self.bodies[key])):
                 return obj
             raise
+
+
+def _sharing(texts: dict[str, str], value: Any) -> Any:
+    """An equal value in which equal strings are one object."""
+    if isinstance(value, str):
+        return texts.setdefault(value, value)
+    if isinstance(value, dict):
+        return {sys.intern(key): _sharing(texts, item) for key, item in value.items()}
+    return [_sharing(texts, item) for item in value] if isinstance(value, list) else value
 
 
 def _version_of(body: Json | None) -> int:
