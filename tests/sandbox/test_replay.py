@@ -1,10 +1,12 @@
 """The sandbox answers real, recorded requests as Azure did.
 
 `pytest tests/sandbox/test_replay.py -rP` prints how many exchanges of each scenario match.
+`replay/counts.txt` holds those numbers, and docs/sandbox.md their sums.
 """
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,9 @@ from tests.sandbox.replay.player import Player, recording
 from tests.sandbox.replay.scenarios import REPLAYED
 from tests.support.shared import CHECKOUT, shared
 
+_ROWS = (Path(__file__).with_name("replay") / "counts.txt").read_text().splitlines()[1:]
+COUNTS = {name: tuple(map(int, counts)) for name, *counts in map(str.split, _ROWS)}
+
 
 @pytest.mark.parametrize("name", sorted(REPLAYED))
 async def test_the_sandbox_answers_as_azure_did(azure, name):
@@ -22,7 +27,17 @@ async def test_the_sandbox_answers_as_azure_did(azure, name):
     print("replay {}: {} match, {} differ in a known way, {} not sent".format(name, *counts))  # noqa: T201
     assert outcome.mismatches == {}, json.dumps(outcome.mismatches, indent=1)
     assert outcome.matched or outcome.differing
+    assert counts == COUNTS[name]
     assert set().union(*outcome.differing.values()) == set(REPLAYED[name].known)
+
+
+def test_the_docs_say_how_many_exchanges_match():
+    assert COUNTS.keys() == REPLAYED.keys()
+    sums = [sum(column) for column in zip(*COUNTS.values(), strict=True)]
+    table = (CHECKOUT / "docs" / "sandbox.md").read_text().partition("| Exchanges | Count |")[2]
+    table = table.partition("\n\n")[0]
+    assert re.findall(r"\| ([\d,]+) \|", table) == [f"{n:,}" for n in (*sums, sum(sums))]
+    assert f"in {len(COUNTS)} recordings" in table
 
 
 def test_every_recording_is_replayed():

@@ -23,6 +23,7 @@ _OPTIONS: dict[str, dict[str, str]] = {
         f"virtualMachines{_ONE_OR_ALL}": "(instanceView|userData|[, ])+",
         f"virtualMachines/{_ANY}/extensions{_ONE_OR_ALL}": "instanceView",
         f"virtualMachineScaleSets/{_ANY}": "userData",
+        "availabilitySets": r"virtualMachines/\$ref",
     },
     "$select": {
         f"virtualMachineScaleSets/{_ANY}/virtualMachines": "instanceView(/statuses)?",

@@ -8,7 +8,7 @@ from azkube.sandbox.arm.cloud import Cloud
 from azkube.sandbox.arm.documents import dig, same, timestamp
 from azkube.sandbox.arm.errors import Json, invalid_parameter, missing_parameter, not_simulated
 from azkube.sandbox.arm.ids import Id
-from azkube.sandbox.arm.stamps import stamp
+from azkube.sandbox.arm.stamps import stamp, touch
 from azkube.sandbox.arm.state import Record
 from azkube.sandbox.arm.types import Answer, Write
 from azkube.sandbox.compute.base import DISKS, ComputeType, check_unchanged, not_allowed
@@ -121,7 +121,7 @@ def create_implicit_disk(cloud: Cloud, machine: Record, disk: Json) -> None:
     _add_defaults(body)
     record = Record(Id.of(disk["managedDisk"]["id"]), body)
     stamp(cloud, record, "Succeeded")
-    cloud.state.save(record)
+    touch(cloud, record)
 
 
 def checked_sku(name: str) -> str:

@@ -10,6 +10,13 @@ from datetime import UTC, datetime
 from azkube.sandbox.arm.calls import Caller
 from azkube.sandbox.arm.errors import ArmError
 
+# An SDK that is given only another `base_url` still asks for its own cloud's scope.
+_ARM_AUDIENCES = (
+    *("https://management.azure.com", "https://management.core.windows.net"),
+    *("https://management.usgovcloudapi.net", "https://management.core.usgovcloudapi.net"),
+    *("https://management.chinacloudapi.cn", "https://management.core.chinacloudapi.cn"),
+)
+
 
 class Tokens:
     def __init__(self, key: str, endpoint: str) -> None:
@@ -36,7 +43,7 @@ class Tokens:
         return f"{signed}.{self._signature(signed)}"
 
     def verify(self, authorization: str | None, audience: str | None = None) -> Caller:
-        """Who an `Authorization` header speaks for."""
+        """Who an `Authorization` header speaks for. With no audience, it must be for ARM."""
         if not authorization:
             message = "Authentication failed. The 'Authorization' header is missing."
             raise self._refusal("AuthenticationFailed", message)
@@ -49,7 +56,8 @@ class Tokens:
         ):
             raise self._refusal("InvalidAuthenticationToken", "The access token is invalid.")
         claims = json.loads(urlsafe_b64decode(signed.partition(".")[2] + "=="))
-        if audience not in (None, claims["aud"]):
+        audiences = (audience,) if audience else (self._endpoint, *_ARM_AUDIENCES)
+        if claims["aud"].rstrip("/") not in audiences:
             message = f"The access token has been obtained for wrong audience '{claims['aud']}'."
             raise self._refusal("InvalidAuthenticationTokenAudience", message)
         if claims["exp"] <= time.time():

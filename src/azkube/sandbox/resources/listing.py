@@ -58,10 +58,11 @@ def _resources(cloud: Cloud, call: Call, groups: list[Record]) -> Reply:
         body = {key: view[key] for key in (*_SUMMARY, "managedBy") if key in view}
         if record.id.is_child:
             body["name"] = f"{record.id.parent.name}/{record.id.name}"
-        if "tagname" in clauses:
-            body.pop("tags", None)  # Azure leaves them out of a list that is filtered by tag.
         if call.expands("provisioningState"):
             body["provisioningState"] = record.provisioning_state
+        if "tagname" in clauses:  # Azure leaves tags and times out of a list filtered by tag.
+            body.pop("tags", None)
+            return body
         for name in ("createdTime", "changedTime"):
             if call.expands(name) and name in record.hidden:
                 body[name] = timestamp(record.hidden[name])
