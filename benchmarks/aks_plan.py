@@ -38,7 +38,7 @@ def measure(folder):
     yield Result(f"{title}: share of Terraform's calls", 100 * calls / their_calls, "%", 100 / 3)
     yield Result("  azkube plan", seconds, "s")
     yield Result("  terraform plan", their_seconds, "s")
-    yield Result("  azkube's calls, sign-in included", calls, "calls")
+    yield Result("  azkube's calls to Resource Manager", calls, "calls")
     yield Result("  Terraform's", their_calls, "calls")
 
 
