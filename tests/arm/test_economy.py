@@ -1,21 +1,23 @@
 """Calls that creating need not spend, and what must hold without them."""
 
+import asyncio
+
 import pytest
 
 from azkube.arm.errors import NotOurs
 from tests.arm.site import Home
 
 
-async def test_a_plan_reads_nothing_in_a_group_that_it_has_found_missing(site, home):
+async def test_plans_of_new_machines_share_one_read_of_their_missing_group(site, home):
     async with site.session() as azure:
-        await azure.engine.plan(site.network(), home.ledger(), home.owner)
-        site.calls()
-        plan = await azure.engine.plan(site.machine("vm"), home.ledger(), home.owner)
-    assert {(change.action, change.id.name) for change in plan} == {
-        ("create", "vm"),
-        ("create", "vm-nic"),
-    }
-    assert site.calls() == []
+        plan = azure.engine.plan
+        plans = await asyncio.gather(
+            *(plan(site.machine(name), home.ledger(), home.owner) for name in "abc")
+        )
+    for name, changes in zip("abc", plans, strict=True):
+        made = {(change.action, change.id.name) for change in changes}
+        assert made == {("create", name), ("create", f"{name}-nic")}
+    assert [call["path"] for call in site.calls()] == [site.group.path]
 
 
 async def test_what_another_built_since_such_a_plan_is_not_written_over(site, home):

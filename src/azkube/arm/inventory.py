@@ -51,10 +51,13 @@ class Inventory:
         age = None if kinds.obeys_if_none_match(id) else self._client.settings.poll_interval
         return self._single.peek(id, age) == (None,)
 
-    def lacks_group_of(self, id: ResourceId) -> bool:
-        """Whether its group has lately been found missing. Asks nothing."""
-        groups = (each for each in id.ancestors if each.is_a(GROUP_TYPE))
-        return any(self._single.peek(group) == (None,) for group in groups)
+    async def lacks_group_of(self, id: ResourceId) -> bool:
+        """By one read for all that would be in it. False if the group itself may not be read."""
+        group = next((each for each in id.ancestors if each.is_a(GROUP_TYPE)), None)
+        if group is not None:
+            with contextlib.suppress(AzureError):
+                return await self._single.get(group, lambda: self._client.get(group)) is None
+        return False
 
     async def shared(self, id: ResourceId) -> Json | None:
         """One read for all who refer to a resource. That it is missing is never taken on trust."""
