@@ -50,7 +50,7 @@ def watch(azkube, clusters):
     writes, start = len(azkube.writes()), time.monotonic()
     with _manager(azkube) as (pid, metrics):
         while not _is_all_done(metrics(), clusters):
-            assert time.monotonic() < start + 120 + 3 * clusters, f"not all done: {metrics()}"
+            assert time.monotonic() < start + 300 + 6 * clusters, f"not all done: {metrics()}"
             time.sleep(2)
         first_pass, calls = time.monotonic() - start, len(azkube.calls())
         start, used = time.monotonic(), _cpu_seconds(pid)

@@ -1,5 +1,6 @@
 """A manager's clusters: taking each when it is free, and answering the commands that wait on it."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
@@ -20,6 +21,8 @@ _FIRST_LOOKS_AT_ONCE = 8
 """To begin on every cluster at once would take more memory than all later work does."""
 _LONGEST_FIRST_LOOK = 4.0
 """Seconds after which a cluster is taken to wait for Azure, and makes way for the next."""
+_LONGEST_TURN = 0.02
+"""Of the event loop. Beyond it, what a cluster waits for is the processor."""
 
 
 class Fleet:
@@ -76,10 +79,14 @@ class Fleet:
         for request in requests:
             if self._locks.keys() >= set(request.clusters):
                 await self._answer(request)
-        self._admit()
+        if self._queued:
+            await self._admit()
 
-    def _admit(self) -> None:
-        now = time.monotonic()
+    async def _admit(self) -> None:
+        before = time.monotonic()
+        await asyncio.sleep(0)
+        if (now := time.monotonic()) - before > _LONGEST_TURN:
+            self._first_looks = dict.fromkeys(self._first_looks, now)
         self._first_looks = {
             cluster: began
             for cluster, began in self._first_looks.items()
