@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from azkube.api import labels
 from azkube.api.base import Json
@@ -12,9 +13,11 @@ from azkube.core import contract
 from azkube.core.blueprint import IN_PLACE_FIELDS, Blueprint
 from azkube.core.projection import Projection, Removal
 from azkube.operations.differences import differences
-from azkube.provider.pools.preview import InstanceChange
 from azkube.provider.preview import Hardware
 from azkube.runtime.objects import Objects
+
+if TYPE_CHECKING:
+    from azkube.provider.pools.preview import InstanceChange
 
 _OWNERS = {
     labels.CONTROL_PLANE_NAME: "KubeadmControlPlane",
@@ -74,7 +77,7 @@ def machine_changes(
 
 
 def instance_changes(
-    cluster: Cluster, projection: Projection, instances: Iterable[InstanceChange]
+    cluster: Cluster, projection: Projection, instances: "Iterable[InstanceChange]"
 ) -> Iterator[MachineChange]:
     """The machines of pools, but for those that the projection has already removed."""
     told = {removal.machine.name for removal in projection.removed}

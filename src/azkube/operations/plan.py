@@ -12,7 +12,6 @@ from azkube.check.findings import Finding
 from azkube.core.merge import APPLIED_FIELDS
 from azkube.core.plane.versions import refused_upgrade
 from azkube.core.projection import project
-from azkube.core.succession import recognise
 from azkube.operations.addon_changes import AddonChange, addon_changes
 from azkube.operations.differences import differences, discreet
 from azkube.operations.dropped import Dropped
@@ -112,6 +111,8 @@ async def plan(
             try:
                 cluster = Cluster.from_json(wanted[key])
                 if is_beneath:
+                    from azkube.core.succession import recognise
+
                     await recognise(cluster, scratch)
                 await _plan_cluster(cluster, scratch, access, workloads, pruned, result)
             except UserError as error:

@@ -46,7 +46,7 @@ async def plan_files(
         async with open_session(target, audience, only_reads=True) as session:
             await take_clusters(session, manifest)
             planned = (await propose(session, manifest, wishes)).plan
-            state = _fingerprints(session, manifest)
+            state = _fingerprints(session, manifest) if out else None
     if out:
         saved = {"inputs": asdict(inputs), "wishes": asdict(wishes), "state": state}
         plan_file.write(out, target, saved | {"plan": planned.to_json()})

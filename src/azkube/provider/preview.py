@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Container, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from azkube.api.cluster import Cluster
 from azkube.api.errors import TransientError, UserError
@@ -15,7 +16,6 @@ from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Action, Change, Destroyed, FieldChange, Mode, Resource
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
-from azkube.provider.aks.pool_totals import node_changes
 from azkube.provider.aks.preview import preview_aks, preview_aks_delete
 from azkube.provider.aks.scope import connect as connect_aks
 from azkube.provider.aks.scope import control_plane_of
@@ -33,7 +33,6 @@ from azkube.provider.failures import explained, together
 from azkube.provider.leftovers import enlist_leftovers
 from azkube.provider.locks import require_unlocked
 from azkube.provider.lookup import azure_cluster_of, connect, machines_of, pools_of
-from azkube.provider.pools.preview import InstanceChange, enlist_pool, preview_pool
 from azkube.provider.power import Down, read_down, vm_of
 from azkube.provider.unrecorded import unrecorded
 from azkube.provider.unsupported import refused_fields
@@ -41,6 +40,9 @@ from azkube.provider.work import stored_ledger
 from azkube.runtime.cache import ClusterKey
 from azkube.runtime.objects import Objects
 from azkube.store.protocol import Key
+
+if TYPE_CHECKING:  # The pools' code is slow to import, and many plans need none of it.
+    from azkube.provider.pools.preview import InstanceChange
 
 _UNKNOWN = "(known after apply)"
 
@@ -58,7 +60,7 @@ class Preview:
     changes: list[Change] = field(default_factory=list)
     hardware: dict[str, Hardware] = field(default_factory=dict)
     """By the Machine's name."""
-    instances: list[InstanceChange] = field(default_factory=list)
+    instances: "list[InstanceChange]" = field(default_factory=list)
     """What becomes of the machines of pools, whose provider chooses them."""
     vanished: list[ResourceId] = field(default_factory=list)
     """VMs that were deleted outside azkube, and are not made again."""
@@ -116,6 +118,10 @@ async def preview(cluster: Cluster, objects: Objects, access: AzureAccess) -> Pr
 
 async def _with_nodes(changes: list[Change], azure: Azure, access: AzureAccess) -> Preview:
     found = Preview(changes)
+    if not changes:
+        return found
+    from azkube.provider.aks.pool_totals import node_changes
+
     # An identity with a role on the cluster alone may not list sizes, and can still scale it.
     try:
         location, found.instances = await node_changes(changes, azure)
@@ -125,7 +131,7 @@ async def _with_nodes(changes: list[Change], azure: Azure, access: AzureAccess) 
     return found
 
 
-async def _count(found: Preview, instances: list[InstanceChange], azure: Azure, at: str) -> None:
+async def _count(found: Preview, instances: "list[InstanceChange]", azure: Azure, at: str) -> None:
     async def add(name: str, size: str, action: Action) -> None:
         sku = await azure.catalog.vm_size(at, size)
         vcpus = int((sku.number("vCPUs") if sku else None) or 0)
@@ -164,6 +170,8 @@ async def machines_down(
 
 
 async def preview_delete(cluster: Cluster, objects: Objects, access: AzureAccess) -> Destroyed:
+    from azkube.provider.pools.preview import enlist_pool
+
     if is_aso(cluster):
         with _without_retry():
             return await preview_aso_delete(cluster, objects, access)
@@ -229,6 +237,8 @@ class _Machines:
         return changes
 
     async def plan_pool(self, scope: PoolScope, objects: Objects) -> list[Change]:
+        from azkube.provider.pools.preview import preview_pool
+
         with explained(scope.cluster, scope.azure_pool):
             found = await preview_pool(scope, self._azure, objects)
             await _count(self._found, found.instances, self._azure, scope.cluster.location)
