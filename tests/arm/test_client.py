@@ -1,5 +1,6 @@
 """Throttling, faults and links, with time that passes only when the client waits."""
 
+import asyncio
 from itertools import pairwise
 
 import pytest
@@ -54,11 +55,28 @@ async def test_writes_never_empty_the_published_bucket_though_it_refills_in_step
     assert (server.seen[179].at, server.seen[219].at) == (0, pytest.approx(4))
 
 
+async def test_requests_that_are_held_up_on_their_way_cannot_arrive_in_too_large_a_bunch(clock):
+    limiter, arrive, on_their_way = Limiter(clock, Settings()), asyncio.Event(), []
+
+    async def request():
+        async with limiter.admitted(Lane.of("GET", GROUP.path)):
+            on_their_way.append(clock.monotonic())
+            await arrive.wait()
+
+    requests = asyncio.gather(*(request() for _ in range(400)))
+    while clock.monotonic() < 60 and len(on_their_way) < 400:
+        await asyncio.sleep(0)
+    bunch = len(on_their_way)
+    arrive.set()
+    await requests
+    assert (bunch, len(on_their_way)) == (200, 400)
+
+
 async def test_no_five_minutes_hold_more_than_a_thousand_network_writes(clock):
     limiter, times = Limiter(clock, Settings()), []
     for _ in range(2100):
-        await limiter.admit(Lane.of("PUT", VNET.path))
-        times.append(clock.monotonic())
+        async with limiter.admitted(Lane.of("PUT", VNET.path)):
+            times.append(clock.monotonic())
     spans = [later - earlier for earlier, later in zip(times, times[1000:], strict=False)]
     assert min(spans) == pytest.approx(300)
 

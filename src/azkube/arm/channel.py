@@ -5,7 +5,8 @@ The library's retry policy would hide 429s from the limiter, so the pipeline has
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, cast
 from urllib.parse import quote, urlsplit
@@ -77,10 +78,10 @@ class Channel:
         while True:
             token = ""
             try:
-                await self._admit(lane)
-                token = await self._credential.token()
-                signed = {**(headers or {}), "Authorization": f"Bearer {token}"}
-                reply = await self._overseen(method, url, body, signed)
+                async with self._admitted(lane):
+                    token = await self._credential.token()
+                    signed = {**(headers or {}), "Authorization": f"Bearer {token}"}
+                    reply = await self._overseen(method, url, body, signed)
                 self._limiter.observe(lane, reply.headers)
                 return _successful(reply)
             except ArmError as error:
@@ -110,11 +111,13 @@ class Channel:
         # Links are signed, so nothing that is already valid in a URL may be changed.
         return quote(url, safe="%/:?&=@!$'()*+,;[]")
 
-    async def _admit(self, lane: Lane) -> None:
+    @asynccontextmanager
+    async def _admitted(self, lane: Lane) -> AsyncIterator[None]:
         began = time.monotonic()
-        await self._limiter.admit(lane)
-        if overseer := oversight.get():
-            overseer.paced(time.monotonic() - began)
+        async with self._limiter.admitted(lane):
+            if overseer := oversight.get():
+                overseer.paced(time.monotonic() - began)
+            yield
 
     async def _overseen(
         self, method: str, url: str, body: Json | None, headers: dict[str, str]

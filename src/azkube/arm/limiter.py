@@ -1,9 +1,10 @@
 """Keeps one subscription's requests within ARM's limits, so that few are ever throttled."""
 
+import asyncio
 import contextlib
 import re
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 
 from azkube.arm.settings import Clock, Settings
@@ -14,6 +15,8 @@ _BUCKETS = {"reads": (250, 25.0), "writes": (200, 10.0), "deletes": (200, 10.0)}
 _MARGIN = 2
 # Network's own limit: so many writes in so many seconds.
 _NETWORK_WRITES = (1000, 300)
+# Close enough, so that rounding cannot keep a loop going.
+_ONE_TOKEN, _SOON = 0.999, 0.001
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,22 @@ class _Bucket:
         self._clock = clock
         self._tokens = self._size
         self._at = clock.monotonic()
+        self._queue = asyncio.Lock()
+        self._unanswered = 0
 
-    def reserve(self) -> float:
-        """Take a token, on credit if need be, and give the wait until it is there."""
+    async def take(self) -> None:
+        """In turn, so that what a reply tells meanwhile slows those who already wait."""
+        async with self._queue:
+            self._refill()
+            while self._tokens < _ONE_TOKEN:
+                await self._clock.sleep((1 - self._tokens) / self._rate)
+                self._refill()
+            self._tokens -= 1
+            self._unanswered += 1
+
+    def answered(self) -> None:
         self._refill()
-        self._tokens -= 1
-        return max(0.0, -self._tokens / self._rate)
+        self._unanswered -= 1
 
     def at_most(self, tokens: int) -> None:
         self._refill()
@@ -51,7 +64,9 @@ class _Bucket:
 
     def _refill(self) -> None:
         now = self._clock.monotonic()
-        self._tokens = min(self._size, self._tokens + (now - self._at) * self._rate)
+        # A request may not have reached Azure yet, whose bucket cannot refill for it until it has.
+        room = self._size - self._unanswered
+        self._tokens = min(room, self._tokens + (now - self._at) * self._rate)
         self._at = now
 
 
@@ -62,14 +77,17 @@ class _Window:
         self._seconds = seconds
         self._clock = clock
         self._turns: deque[float] = deque(maxlen=size)
+        self._queue = asyncio.Lock()
 
-    def reserve(self, wait: float) -> float:
-        """Take the first turn that is at least `wait` away, and give the wait until then."""
-        now = self._clock.monotonic()
-        if len(self._turns) == self._turns.maxlen:
-            wait = max(wait, self._turns[0] + self._seconds - now)
-        self._turns.append(now + wait)
-        return wait
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """It counts from when the caller leaves, who may have had more to wait for."""
+        async with self._queue:
+            if len(self._turns) == self._turns.maxlen:
+                wait = self._turns[0] + self._seconds - self._clock.monotonic()
+                await self._clock.sleep(max(wait, 0))
+            yield
+            self._turns.append(self._clock.monotonic())
 
 
 class Limiter:
@@ -81,15 +99,17 @@ class Limiter:
         self._network = _Window(_NETWORK_WRITES[0], _NETWORK_WRITES[1] / scale, clock)
         self._held_until: dict[Lane, float] = {}
 
-    async def admit(self, lane: Lane) -> None:
-        wait = self._buckets[lane.kind].reserve()
-        if lane.namespace == "microsoft.network" and lane.kind != "reads":
-            wait = self._network.reserve(wait)
-        if wait:
-            await self._clock.sleep(wait)
-        # A millisecond is close enough, and rounding cannot then keep the loop going.
-        while (wait := self._held(lane) - self._clock.monotonic()) > 0.001:
-            await self._clock.sleep(wait)
+    @contextlib.asynccontextmanager
+    async def admitted(self, lane: Lane) -> AsyncIterator[None]:
+        """Wait for a request's turn. Leave once it has been answered."""
+        is_network_write = lane.namespace == "microsoft.network" and lane.kind != "reads"
+        bucket = self._buckets[lane.kind]
+        async with self._network.turn() if is_network_write else contextlib.nullcontext():
+            await self._take(bucket, lane)
+        try:
+            yield
+        finally:
+            bucket.answered()
 
     def observe(self, lane: Lane, headers: Mapping[str, str]) -> None:
         """Learn from a reply what other clients have used of the same allowance."""
@@ -105,6 +125,15 @@ class Limiter:
         lane = Lane(lane.kind, "*") if everywhere else lane
         until = self._clock.monotonic() + seconds
         self._held_until[lane] = max(until, self._held_until.get(lane, until))
+
+    async def _take(self, bucket: _Bucket, lane: Lane) -> None:
+        while True:
+            while (wait := self._held(lane) - self._clock.monotonic()) > _SOON:
+                await self._clock.sleep(wait)
+            await bucket.take()
+            if self._held(lane) - self._clock.monotonic() <= _SOON:
+                return
+            bucket.answered()  # A hold has begun, and other providers' requests need the room.
 
     def _held(self, lane: Lane) -> float:
         return max(self._held_until.get(each, 0.0) for each in (lane, Lane(lane.kind, "*")))

@@ -1,6 +1,7 @@
 """What a changing command holds while it works: the state, its clusters' locks, and controllers."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
@@ -33,7 +34,8 @@ if TYPE_CHECKING:
     from azkube.operations.reconciler import Reconciler
 
 _BETWEEN_LOOKS = 0.1
-_SECONDS_PER_BRANCH = 0.002
+_REST, _LONGEST_REST = 40, 1.0
+"""So many times as long as drawing the trees took: a look takes its time from the controllers."""
 _LONGEST_SILENCE = 0.5
 """Elapsed times on a terminal move on even while nothing happens."""
 
@@ -134,14 +136,16 @@ class Session:
         try:
             async with limit:
                 while not await until(await reconciler.report()):
+                    began = time.thread_time()
                     self.audience.show_progress(trees := self.trees())
+                    took = time.thread_time() - began
                     if failures := self._failures(await reconciler.report(), outgoing):
                         raise _distinct(failures)
                     if (await reconciler.report()).has_seen_all:  # Or it is old news.
                         reach.require(trees)
                     if timeout is None and headway.is_made(trees):
                         limit.reschedule(asyncio.get_running_loop().time() + STANDSTILL_SECONDS)
-                    await asyncio.sleep(_between_looks(trees))
+                    await asyncio.sleep(min(max(_BETWEEN_LOOKS, _REST * took), _LONGEST_REST))
                     with suppress(TimeoutError):
                         async with asyncio.timeout(_LONGEST_SILENCE):
                             await reconciler.changed()
@@ -181,12 +185,6 @@ async def open_session(
             store = await held.enter_async_context(target.home.open())
             held.callback(oversight.reset, oversight.set(Oversight(target.home.require_locks)))
         yield Session(target, audience, await Objects.open(store), held, only_reads)
-
-
-def _between_looks(trees: list[Branch]) -> float:
-    """A look costs more with each object, and takes its time from the controllers."""
-    size = sum(1 for tree in trees for _ in tree.walk())
-    return min(max(_BETWEEN_LOOKS, size * _SECONDS_PER_BRANCH), 1.0)
 
 
 def _distinct(failures: list[UserError]) -> UserError:

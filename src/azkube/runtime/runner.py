@@ -26,6 +26,8 @@ GATHER_SECONDS = 0.02
 """The least time between two reconciles of an object, in which changes pile up into one."""
 GATHER_PER_OBJECT = 0.0005
 """The same, for each object of its cluster, for one that lists them: every change wakes it."""
+WORKERS_PER_TURN = 8
+"""How many reconciles of worker machines begin in one turn of the event loop."""
 LONGEST_REST = 2.0
 """A look that finds nothing new waits as long again as it took, up to this: many objects that poll
 faster than the process can serve them would leave no time for those with work to do."""
@@ -79,7 +81,7 @@ class Runner:
         self._work: dict[Key, _Work] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._progress = asyncio.Event()
-        self._turnstile = asyncio.Lock()
+        self._turnstile = asyncio.Semaphore(WORKERS_PER_TURN)
         self._fault: BaseException | None = None
         self._running = False
 
@@ -108,7 +110,9 @@ class Runner:
     def report(self, clusters: Collection[ClusterKey]) -> Report:
         """Of these clusters' objects, and of those that belong to none."""
         own = {key for cluster in clusters for key in self._cache.by_cluster.get(cluster, ())}
-        work = {key: self._work[key] for key in sorted(own | self._cache.loose) if key in self._work}
+        work = {
+            key: self._work[key] for key in sorted(own | self._cache.loose) if key in self._work
+        }
         busy = any(each.task and not each.is_routine for each in work.values())
         return Report(
             busy,
@@ -207,7 +211,7 @@ class Runner:
     async def _reconcile(self, key: Key, work: _Work) -> None:
         await asyncio.sleep(max(work.not_before - asyncio.get_running_loop().time(), 0))
         if _is_of_a_worker(self._cache.bodies.get(key)):
-            # Hundreds wake at once. One at a time, they leave the control plane its turns.
+            # Hundreds wake at once. A few at a time, they leave the control plane its turns.
             async with self._turnstile:
                 await asyncio.sleep(0)
         work.due = False
