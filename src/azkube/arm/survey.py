@@ -90,6 +90,7 @@ class Survey:
         self.changes: dict[ResourceId, Change] = {}
         self._standings: dict[ResourceId, Standing] = {}
         self._glanced: set[ResourceId] = set()
+        self._edited: set[ResourceId] = set()
 
     @property
     def dropped(self) -> list[ResourceId]:
@@ -105,7 +106,11 @@ class Survey:
         await graph.together(self._look(id) for id in ids)
         while True:
             refusals = self._judge()
-            doubtful = self._glanced & {*self.changes, *(each.id for each in refusals)}
+            doubtful = self._glanced & {
+                *self.changes,
+                *self._edited,
+                *(each.id for each in refusals),
+            }
             if not doubtful:
                 break
             await graph.together(self._look(id, directly=True) for id in doubtful)
@@ -122,10 +127,10 @@ class Survey:
             entry.granted_elsewhere = held is not False
         if entry is not None and (entry.implicit or entry.granted_elsewhere) and not directly:
             return
-        is_new = entry is None and resource is not None and resource.mode is not Mode.REFERENCE
-        if is_new and self._is_plan and not directly and run.inventory.lacks_group_of(id):
-            return  # Or a new cluster's plan would spend three reads on each machine.
+        is_new = not run.ledger and resource is not None and resource.mode is not Mode.REFERENCE
         with run.about(id, resource):
+            if is_new and self._is_plan and await run.inventory.lacks_group_of(id):
+                return  # Or a new cluster's plan would spend three reads on each machine.
             directly = directly or run.client.has_read(id)
             body = None if directly else await self._glance(id, resource, entry)
             if body is None:
@@ -210,6 +215,9 @@ class Survey:
             refuse_unless_borrowable(resource, standing or Standing.FOREIGN)
             self.borrowed.add(id)
         else:
-            entry = self._run.ledger.entries.get(id)
-            return decide(resource, self.wanted(resource, known), self.live.get(id), entry).change
+            entry, wanted = self._run.ledger.entries.get(id), self.wanted(resource, known)
+            # A list that lags behind our last write would make its undoing look done.
+            if entry and entry.applied != bodies.record(resource, wanted, entry.applied):
+                self._edited.add(id)
+            return decide(resource, wanted, self.live.get(id), entry).change
         return None
