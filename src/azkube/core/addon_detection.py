@@ -53,6 +53,7 @@ class Brought:
             for each in objects
             if (_at(each, "metadata", "namespace") or "default") == meta["namespace"]
         ]
+        self._by_ref = {_ref(each): each for each in reversed(self._objects)}
         groups = [
             each for each in self._objects if _at(each, "spec", "clusterName") == meta["name"]
         ]
@@ -163,7 +164,7 @@ class Brought:
 
     def _find(self, reference: object) -> Json | None:
         wanted = f"{_at(reference, 'kind')}/{_at(reference, 'name')}"
-        return next((each for each in self._objects if _ref(each) == wanted), None)
+        return self._by_ref.get(wanted)
 
 
 def _runs(manifest: str, signs: _Signs) -> bool:

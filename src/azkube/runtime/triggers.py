@@ -32,7 +32,7 @@ class Triggers:
                 del self._readers[read]
 
     def lists(self, reader: Key, kind: str) -> bool:
-        reads = self._reads.get(reader, ())
+        reads = (r.read if isinstance(r, SpecsOf) else r for r in self._reads.get(reader, ()))
         return any(isinstance(read, Listing) and read.kind == kind for read in reads)
 
     def concerned(self, change: Change) -> set[Key]:
