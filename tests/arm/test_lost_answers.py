@@ -6,10 +6,11 @@ from azkube.arm.errors import Vanished
 from azkube.arm.ids import ResourceId
 from azkube.arm.ledger import Entry, Ledger
 from azkube.arm.resource import Resource
-from tests.arm.standin import RESET, SUBSCRIPTION, Answer
+from tests.arm.standin import RESET, SUBSCRIPTION, Answer, error
 from tests.arm.test_engine_faults import ACCEPTED, ID, MISSING, OWNER, SUCCEEDED, methods, vm
 
 VM = Resource(ID, {"location": "eastus"}, recreate=False)
+OPERATION = {"url": "/op", "reports_status": True}
 
 
 def made():
@@ -43,18 +44,49 @@ async def test_a_new_machine_that_a_read_misses_is_not_created_again(azure, serv
 
 
 async def test_after_a_restart_it_counts_as_deleted_only_once_it_stays_missing(azure, server):
-    operation = {"url": "/op", "reports_status": True}
     server.answers(MISSING, SUCCEEDED, MISSING, made())
-    await azure.engine.converge([VM], interrupted(operation=operation), OWNER)
+    await azure.engine.converge([VM], interrupted(operation=OPERATION), OWNER)
 
     azure.engine.forget_answers()
     server.answers(MISSING, SUCCEEDED, *[MISSING] * 7)
     with pytest.raises(Vanished):
-        await azure.engine.converge([VM], interrupted(operation=operation), OWNER)
+        await azure.engine.converge([VM], interrupted(operation=OPERATION), OWNER)
 
 
-async def test_a_deletion_does_not_pass_over_what_may_just_have_been_created(azure, server):
-    server.answers(MISSING, MISSING, made(), Answer(200), MISSING)
-    done = await azure.engine.destroy([], interrupted(), OWNER)
+@pytest.mark.parametrize("accepted", [False, True])
+async def test_a_deletion_does_not_pass_over_what_may_just_have_been_made(azure, server, accepted):
+    ledger = interrupted()
+    if accepted:  # As a scale set is recorded.
+        ledger.entries[ID] = Entry(applied=VM.body, operation=OPERATION)
+    server.answers(MISSING, *[SUCCEEDED] * accepted, MISSING, made(), Answer(200), MISSING)
+    done = await azure.engine.destroy([], ledger, OWNER)
     assert [change.id for change in done.changes] == [ID]
     assert methods(server).count("DELETE") == 1
+
+
+async def test_an_edit_that_is_taken_back_is_not_judged_by_a_list_that_lags(azure, server):
+    def sized(size):
+        return {"properties": {"hardwareProfile": {"vmSize": size}}, "tags": OWNER.marks}
+
+    ledger = Ledger()
+    ledger.entries[ID] = Entry(applied=sized("large"))
+    lagging = Answer(200, {"value": [{"id": ID, **sized("small")}]})
+    server.answers(lagging, Answer(200, sized("large")))
+    (change,) = await azure.engine.plan([Resource(ID, sized("small"))], ledger, OWNER)
+    assert [(each.before, each.after) for each in change.fields] == [("large", "small")]
+
+
+async def test_a_group_whose_deletion_was_rolled_back_is_deleted_again(azure, server):
+    group = Resource(ID.ancestors[0], {"location": "eastus"})
+    found_empty = (made(), Answer(200, {"value": []}), Answer(200, {"value": []}))
+    server.answers(*found_empty, error(409, "ResourceGroupDeletionBlocked"))
+    server.answers(*found_empty, Answer(200), MISSING)
+    await azure.engine.destroy([group], Ledger(), OWNER)
+    assert methods(server).count("DELETE") == 2
+
+
+async def test_a_token_that_expires_twice_running_is_no_wrong_identity(azure, server):
+    expired = error(401, "ExpiredAuthenticationToken")
+    server.answers(MISSING, expired, expired, expired, MISSING, ACCEPTED, SUCCEEDED, made())
+    await azure.engine.converge([VM], Ledger(), OWNER)
+    assert server.seen[-1].headers["Authorization"] == "Bearer token-3"

@@ -159,7 +159,9 @@ class AzureError(ArmError):
         if namespace := re.search(r"namespace '([\w.]+)'", message):
             fix = fix.replace("NAME", namespace[1])
         fix = governance.fix_for([message, *_detail_lines(list(details))]) or fix
-        super().__init__(message, fix=fix, transient=self.kind in retried)
+        # Even a new token can run out before it arrives, as when the computer sleeps.
+        transient = self.kind in retried or code == "ExpiredAuthenticationToken"
+        super().__init__(message, fix=fix, transient=transient)
         self.status = status
         self.code = code
         self.target = target
@@ -251,7 +253,8 @@ _CODES = {
         ReferencedResourceNotProvisioned NicReservedForAnotherVm OperationPreempted Canceled
         CanceledAndSupersededDueToAnotherOperation InternalServerError InternalOperationError
         InternalExecutionError NetworkingInternalOperationError""",
-    ErrorClass.IN_USE: "PublicIPAddressCannotBeDeleted CannotDeleteResource",
+    ErrorClass.IN_USE: """PublicIPAddressCannotBeDeleted CannotDeleteResource
+        ResourceGroupDeletionBlocked""",
     ErrorClass.STALE: "PreconditionFailed EtagMismatch",
     ErrorClass.QUOTA: "QuotaExceeded PublicIPCountLimitReached ResourceQuotaExceeded",
     ErrorClass.CAPACITY: """SkuNotAvailable AllocationFailed ZonalAllocationFailed

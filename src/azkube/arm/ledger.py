@@ -32,6 +32,11 @@ class Entry:
     granted_elsewhere: bool = False
     """A role assignment that already existed under another name, which is not ours."""
 
+    @property
+    def may_be_new(self) -> bool:
+        """Whether a write may have made the resource since Azure last showed it, or did not."""
+        return bool(self.intent or (self.operation and not self.stamp))
+
 
 class Ledger:
     """The entries of one owning object. `save` is given the whole new text to store."""

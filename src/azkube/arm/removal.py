@@ -104,7 +104,7 @@ class Removal:
         if self._dry_run:
             return live
         entry = run.ledger.entries.get(id)
-        if live is None and entry is not None and entry.intent:
+        if live is None and entry is not None and entry.may_be_new:
             # A creation that Azure accepted may not show yet, and its answer may have been lost.
             try:
                 await run.resume(id)
