@@ -14,6 +14,7 @@ CAUSES = {
     "lock": "ScopeLocked",
     "read-only-lock": "ScopeLocked",
     "policy": "RequestDisallowedByPolicy",
+    "failed-operation": "OSProvisioningTimedOut",  # On Azure, mostly a bad image.
 }
 _SECRET_SHAPES = {
     "a private key": r"PRIVATE KEY-----",
@@ -22,15 +23,18 @@ _SECRET_SHAPES = {
 }
 
 
-def true_cause(status, errors, obstacle):
+def true_cause(status, errors, struck):
+    """`struck` holds the kinds of fault that are in the way."""
+    causes = [code for kind, code in CAUSES.items() if kind in struck]
+    last_words = errors[errors.find("error:") :]
     if shows_a_bug(errors):
         yield "the command crashed"
-    elif status and not obstacle:
+    elif status and not causes:
         yield f"the command ended with {status}, though nothing lasting was in its way"
-    elif status:
-        last_words = errors[max(errors.find("error:"), 0) :]
-        if status != 1 or CAUSES[obstacle] not in last_words or "timed out" in last_words:
-            yield f"the command ended with {status}, and not for {CAUSES[obstacle]}"
+    elif status and not (status == 1 and any(code in last_words for code in causes)):
+        yield f"the command ended with {status}, and not for {' or '.join(causes)}"
+    elif status and "timed out" in last_words:
+        yield "the command waited out its time for a cause that waiting cannot cure"
 
 
 def converged(wanted, held, events):

@@ -67,11 +67,11 @@ class Play:
     def command(self, step):
         """True if it was run to its end."""
         timeout = ("--yes", "--timeout", f"{_PATIENCE}s")
-        arguments, obstacle = (*self.ask(step), *timeout), next(iter(step.obstacle), "")
+        arguments = (*self.ask(step), *timeout)
         self.faults(self.story.faults, step.obstacle)
         status = None
-        for calls in (*step.kills, *[None] * (bool(obstacle) or not step.abandoned)):
-            status = self.run(arguments, obstacle, kill_after=calls)
+        for calls in (*step.kills, *[None] * (bool(step.obstacle) or not step.abandoned)):
+            status = self.run(arguments, (*self.story.faults, *step.obstacle[:1]), calls)
             if status >= 0:
                 break
         if status > 0:
@@ -80,7 +80,7 @@ class Play:
         if status and step.abandoned:
             return False
         if status:
-            self.faults(self.story.faults)
+            self.faults(kind for kind in self.story.faults if kind not in invariants.CAUSES)
             self.run(arguments)
         held, foreign = holdings(self.azkube), self.outside.resources
         if self.deleting:
@@ -109,7 +109,7 @@ class Play:
         self.file.write_text(wanted.manifest())
         return arguments
 
-    def run(self, arguments, obstacle="", kill_after=None, judged=True):
+    def run(self, arguments, struck=(), kill_after=None, judged=True):
         """The exit status, negative if it was killed."""
         before = len(self.azkube.calls())
         process = self.azkube.spawn(*arguments)
@@ -129,7 +129,7 @@ class Play:
                 holdings(self.azkube), outside.resources, outside.marks, calls
             ),
             invariants.quorum_held(() if self.deleting else self.events()),
-            invariants.true_cause(status, self.said, obstacle),
+            invariants.true_cause(status, self.said, struck),
         )
         return process.returncode
 

@@ -30,7 +30,7 @@ def test_each_invariant_fails_when_it_should(azkube):
     with pytest.raises(Broken, match="nothing lasting was in its way"):
         run.run(("describe", "other"))
     with pytest.raises(Broken, match="not for ScopeLocked"):
-        run.run(("describe", "other"), "lock")
+        run.run(("describe", "other"), ["lock"])
 
     assert says(invariants.nothing_twice(wanted, held, {}), "3 disks are wanted")
     left = list(invariants.nothing_left(held, foreign, run.stored()))
