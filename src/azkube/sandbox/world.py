@@ -17,7 +17,7 @@ from azkube.sandbox.faults.injector import Injector
 from azkube.sandbox.faults.registry import KINDS
 from azkube.sandbox.files import Files
 from azkube.sandbox.hosting import Host
-from azkube.sandbox.identity import assignments
+from azkube.sandbox.identity import assignments, directory
 from azkube.sandbox.identity.managed import FederatedCredentials, UserAssignedIdentities
 from azkube.sandbox.network import registry as network
 from azkube.sandbox.resources import listing, locks, subscriptions, tags
@@ -55,6 +55,7 @@ class World:
             locks,
             tags,
             assignments,
+            directory,
             catalog,
             network,
             set_extensions,

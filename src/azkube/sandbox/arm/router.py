@@ -33,9 +33,8 @@ class Router:
     def serve(self, call: Call) -> Reply:
         if call.method == "HEAD":
             return Reply(204, None, self.serve(replace(call, method="GET")).headers)
-        if call.path.startswith(("/v1.0/", "/beta/")):
-            raise not_simulated("Microsoft Graph")
-        _check_api_version(call)
+        if not call.path.startswith(("/v1.0/", "/beta/")):  # Microsoft Graph takes none.
+            _check_api_version(call)
         check_options(call)
         _check_subscription(self._cloud, call)
         for route, pattern in self._routes:
