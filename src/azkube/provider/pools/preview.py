@@ -82,7 +82,7 @@ async def preview_pool(scope: PoolScope, azure: Azure, scratch: Objects) -> Pool
         count = Record.of(pool).count or Count(capacity(live), capacity(live))
         replicas = count.after(capacity(live), (each.id.name for each in instances)).replicas
     bounds = Bounds.of(scope.spec.strategy.rolling_update, replicas)
-    edits = _edits(scope, aim, found)
+    edits, members = _edits(scope, aim, found), roster.members(aim.revision)
     turnover = _turnover(scope, aim, roster, _sizes(roster, instances), bounds, edits)
     fields = found.fields
     if replicas != capacity(live) and not is_autoscaled:
@@ -90,7 +90,9 @@ async def preview_pool(scope: PoolScope, azure: Azure, scratch: Objects) -> Pool
     changes = await _role_changes(scope, azure, live)
     if fields:
         is_drift = scale_set.entry.applied == bodies.record(aim.resource, aim.wanted, None)
-        is_drift = is_drift and bool(found.fields)
+        # A pool that had its count and no rollout under way was not resized by us.
+        was_settled = len(known) == replicas and all(m.current for m in members)
+        is_drift = is_drift and (bool(found.fields) or was_settled)
         why = "it was changed outside azkube" if is_drift else "the manifest changed"
         why = why if scale_set.entry.applied else "it is being taken over"
         changes.insert(0, Change("update", scope.id, fields, why, is_drift))
