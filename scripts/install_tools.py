@@ -31,7 +31,8 @@ PREFIXES = {
 }
 PROGRAMS = ("kubectl", "kubeadm", "helm", "etcd", "kube-apiserver", "kube-controller-manager")
 SCHEMA = TOOLS / "cloud-init" / "schema-cloud-config-v1.json"
-AZ_PACKAGE = "azure-cli==2.91.0"
+# az brings the other SDKs that the tests run.
+AZ_PACKAGES = "azure-cli==2.91.0 azure-identity==1.27.1 azure-mgmt-network==33.2.0"
 
 
 def install_programs():
@@ -48,18 +49,18 @@ def install_programs():
 def install_az():
     prefix = TOOLS / "az"
     done = prefix / "installed"  # Written last, so that an interrupted install is made again.
-    if done.exists() and done.read_text() == AZ_PACKAGE and (prefix / "bin" / "python").exists():
+    if done.exists() and done.read_text() == AZ_PACKAGES and (prefix / "bin" / "python").exists():
         return
     uv = shutil.which("uv", path=TOOLS / "uv" / "bin") or shutil.which("uv")
     if uv is None:
         sys.exit("Installing az needs uv, which is neither in .tools/uv/bin nor on PATH.")
-    print("Installing", AZ_PACKAGE, flush=True)
+    print("Installing", AZ_PACKAGES, flush=True)
     quiet_uv = [uv, "--quiet"]
     subprocess.run([*quiet_uv, "venv", "--clear", "--python", sys.executable, prefix], check=True)
     # azure-cli pins beta releases of Azure's SDK.
-    install = ["pip", "install", "--python", prefix, "--prerelease=allow", AZ_PACKAGE]
+    install = ["pip", "install", "--python", prefix, "--prerelease=allow", *AZ_PACKAGES.split()]
     subprocess.run([*quiet_uv, *install], check=True)
-    done.write_text(AZ_PACKAGE)
+    done.write_text(AZ_PACKAGES)
 
 
 def run(*command, folder):

@@ -1,6 +1,5 @@
 provider "azurerm" {
   features {}
-  resource_provider_registrations = "none"
 }
 resource "azurerm_virtual_network" "net" {
   name                = "net"
