@@ -1,4 +1,4 @@
-"""A seeded walk of edits on one cluster. For a longer search, see docs/plan.md."""
+"""A seeded walk of edits on one cluster. For a longer search, see docs/contributing.md."""
 
 import os
 import random
