@@ -117,8 +117,8 @@ async def upgrade(
         )
         if moved := ", ".join(map(str, moves.early | moves.late)):
             audience.note(
-                f"if your manifest holds {moved}, give them their new versions there too; "
-                "`azkube get hcp -o yaml` prints them"
+                f"if your manifest holds {moved}, make the same change there; "
+                "`azkube get hcp -o yaml` prints the new versions"
             )
         machines = session.objects.list(Machine, cluster.namespace, cluster.name)
         behind = [each.name for each in machines if _runs(each) not in (None, version)]
