@@ -4,6 +4,7 @@ import asyncio
 import json
 import resource
 import signal
+from asyncio.sslproto import SSLProtocol
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ from azkube.manager.process import manage
 from azkube.operations.target import Target
 
 _OPEN_FILES_ON_MACOS = 10_240
+_TLS_BUFFER = 32 * 1024
+"""For each connection. asyncio's own, 256 KiB, would take a tenth of a manager's memory."""
 
 
 class _Unattended(Terminal):
@@ -55,6 +58,7 @@ class Flags:
 def run_manager(options: Options, flags: Flags) -> None:
     set_up_logging()
     _allow_open_files()
+    SSLProtocol.max_size = _TLS_BUFFER
     journal = Journal(partial(_write, options.format))
     target = target_of(options, _Unattended(options, journal))
     if options.kubeconfig or options.in_cluster:

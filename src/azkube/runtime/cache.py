@@ -1,18 +1,18 @@
 """A copy of the store in memory, indexed by kind and by cluster, that tells of each change."""
 
 import asyncio
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
 from azkube.api.base import Object
 from azkube.api.labels import CLUSTER_NAME, POOL_NAME
 from azkube.runtime.reading import Unreadable, read, salvage
 from azkube.store.protocol import Expired, Json, Key, Store
+from azkube.store.sharing import sharing
 from azkube.store.sqlite import SqliteStore
 
 T = TypeVar("T", bound=Object)
@@ -179,7 +179,7 @@ class Cache:
         """Free a cluster's models, and make its JSON smaller."""
         texts: dict[str, str] = {}
         for key in self.by_cluster.get(cluster, ()):
-            self.bodies[key] = _sharing(texts, self.bodies[key])
+            self.bodies[key] = sharing(texts, self.bodies[key])
             self._models.pop(key, None)
             self._written.pop(key, None)
 
@@ -190,15 +190,6 @@ class Cache:
             if key.kind in self.foreign and (obj := salvage(kind, self.bodies[key])):
                 return obj
             raise
-
-
-def _sharing(texts: dict[str, str], value: Any) -> Any:
-    """An equal value in which equal strings are one object."""
-    if isinstance(value, str):
-        return texts.setdefault(value, value)
-    if isinstance(value, dict):
-        return {sys.intern(key): _sharing(texts, item) for key, item in value.items()}
-    return [_sharing(texts, item) for item in value] if isinstance(value, list) else value
 
 
 def _version_of(body: Json | None) -> int:

@@ -6,11 +6,13 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from azkube.api.errors import UserError
 from azkube.store.disk import FREE_SPACE, fix_for, is_read_only
 from azkube.store.protocol import Json
+from azkube.store.sharing import sharing
 
 APPLICATION_ID = 0x415A4B42  # "AZKB"
 BUSY_SECONDS = 30.0
@@ -39,6 +41,7 @@ MIGRATIONS = (
     ),
 )
 FORMAT = len(MIGRATIONS)
+_FEW_OBJECTS = 1000
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
@@ -80,7 +83,11 @@ def select(
 ) -> list[Json]:
     with explained(path):
         query = f"SELECT kind, name, body FROM objects WHERE {where}"
-        return [parsed(path, *row) for row in db.execute(query, values).fetchall()]
+        texts: dict[str, str] = {}
+        with closing(db.execute(query, values)) as rows:
+            bodies = (parsed(path, *row) for row in rows)
+            # Sharing takes as long as parsing, and only a fleet is worth that.
+            return [*islice(bodies, _FEW_OBJECTS), *(sharing(texts, each) for each in bodies)]
 
 
 def parsed(path: Path | None, kind: str, name: str, text: str) -> Json:
