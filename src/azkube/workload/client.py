@@ -18,6 +18,8 @@ JsonList = list[Json]
 # A balancer with no healthy machine behind it drops packets, so give up on connecting early.
 _TIMEOUT = aiohttp.ClientTimeout(total=60, connect=10)
 _PAGE_SIZE = "500"
+_KEEP_OPEN = 40
+"""Seconds: from one routine look at the Nodes to the next, which a handshake would double."""
 
 
 class Workloads:
@@ -30,7 +32,9 @@ class Workloads:
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
             timeout=_TIMEOUT,
-            connector=aiohttp.TCPConnector(limit=0, limit_per_host=16),
+            connector=aiohttp.TCPConnector(
+                limit=0, limit_per_host=16, keepalive_timeout=_KEEP_OPEN
+            ),
             headers={"Accept": "application/json", "User-Agent": "azkube"},
         )
         return self
