@@ -26,7 +26,7 @@ DATA = {
 }
 TEMPLATES = [
     '{{ eq .missing "a" }} {{ ne .missing 1 }} {{ eq .on .missing true }} {{ eq .no .nor }}',
-    '{{ .no | default 1 }} {{ empty .no }} {{ toJson .no }} {{ quote .no }} {{ int .no }}',
+    "{{ .no | default 1 }} {{ empty .no }} {{ toJson .no }} {{ quote .no }} {{ int .no }}",
     '{{ gt .count 1.0 }} {{ eq .count 2.0 3.0 }} {{ le (int .count) 2 }} {{ lt "a" .version }}',
     '{{ printf "%d%% %.0f %5.1f %v %v" 1 .count .count .count .missing }}',
     '{{ .cidrs | join "," }} {{ index .cidrs 1 }} {{ len .cidrs }} {{ .cidrs }} {{ .labels }}',
