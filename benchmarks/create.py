@@ -44,7 +44,7 @@ def create(folder, speed, control_planes, workers, faults=()):
         start, used = time.perf_counter(), _processor_seconds()
         done = subprocess.run(command, env=azkube.env, capture_output=True, text=True)
         seconds, used = time.perf_counter() - start, _processor_seconds() - used
-        events = azkube.sandbox.history().get("demo", ())
+        events = [event for each in azkube.sandbox.history().values() for event in each]
         states = {event["node"]: event["state"] for event in events if "node" in event}
         ready = sum(state == "ready" for state in states.values())
         return Creation(done.returncode, done.stderr, seconds * speed, used, azkube.calls(), ready)
