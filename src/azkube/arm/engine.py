@@ -36,9 +36,9 @@ class Engine:
     def forget_answers(self) -> None:
         self._inventory.clear()
 
-    async def is_listed(self, id: ResourceId) -> bool:
-        """By the list that plans share. False is no proof that it is gone."""
-        return await self._inventory.glance(id) is not None
+    async def listed(self, id: ResourceId) -> Json | None:
+        """By the list that plans share. None is no proof that it is gone."""
+        return await self._inventory.glance(id)
 
     async def plan(
         self, resources: Iterable[Resource], ledger: Ledger, owner: Owner

@@ -200,6 +200,16 @@ class Survey:
             return False
         return id in asking or self._is_wanted(id, asking)
 
+    def _is_stranded(self, resource: Resource) -> bool:
+        """Whether it was made for a value that is gone and is not put back, as a VM's identity."""
+        entry = self._run.ledger.entries.get(resource.id)
+        return bool(entry and entry.applied) and any(
+            later.id in self.live
+            and bodies.covers(self.resources[later.id].create_only, later.path)
+            and bodies.look_up(later, self.live) == bodies.UNKNOWN
+            for later in bodies.laters(resource.body)
+        )
+
     def _change(self, resource: Resource, known: dict[ResourceId, Json]) -> Change | None:
         id = resource.id
         standing = self._standings.get(id)
@@ -214,6 +224,8 @@ class Survey:
         elif standing not in (None, Standing.OURS):
             refuse_unless_borrowable(resource, standing or Standing.FOREIGN)
             self.borrowed.add(id)
+        elif self._is_stranded(resource):
+            self.left_out.add(id)
         else:
             entry, wanted = self._run.ledger.entries.get(id), self.wanted(resource, known)
             # A list that lags behind our last write would make its undoing look done.

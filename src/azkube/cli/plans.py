@@ -39,7 +39,9 @@ def answer_with_plan(plan: Plan, saved: Path | None, options: Options) -> None:
         output.data(plan.to_json(), options.format)
     else:
         _print(_lines(plan), err=False)
-        if plan.is_empty:
+        if plan.is_empty and plan.altered:
+            output.result(f"No changes, but {_left_altered(plan)}.")
+        elif plan.is_empty:
             output.result("No changes. Azure and the stored objects match the manifest.")
         for refusal in plan.refusals:
             output.result(f"`apply` will refuse this plan: {refusal.what}\n  {refusal.cause}")
@@ -64,6 +66,7 @@ def _lines(plan: Plan) -> Iterator[_Line]:
         "Machines:": list(_machines(plan.machines)),
         "Add-ons:": [_addon(each) for each in plan.addons],
         "Still holding the old client secret, until they are replaced:": list(_old_secrets(plan)),
+        "Changed outside azkube, and not put back, restarted or replaced:": list(_altered(plan)),
         "Left in Azure:": [_Line(f"  keep {kept.id}: {kept.why}") for kept in plan.kept],
         "Deleted outside azkube:": [_Line(f"  {id}") for id in plan.vanished],
         "Unhealthy and not replaced, so `apply` will fail:": [
@@ -132,6 +135,22 @@ def _old_secrets(plan: Plan) -> Iterator[_Line]:
     for fix, machines in groupby(in_order, lambda each: each.fix):
         yield from (_Line(f"  {each.name}") for each in machines)
         yield _Line(f"      to replace: {fix}")
+
+
+def _altered(plan: Plan) -> Iterator[_Line]:
+    in_order = sorted(plan.altered, key=lambda each: (each.namespace, each.owner))
+    for fix, machines in groupby(in_order, lambda each: each.fix):
+        for each in machines:
+            yield _Line(f"  virtualMachines/{each.id.rpartition('/')[2]} ({each.owner})")
+            for change in each.fields:
+                now, asked = _value(change.after), _value(change.before)
+                path = change.path.replace("properties.", "")
+                yield _Line(f"      {path}: {now}, where the manifest asked for {asked}")
+        yield _Line(f"      fix: undo it in Azure; or, for new machines, {fix}")
+
+
+def _left_altered(plan: Plan) -> str:
+    return f"`apply` will leave {output.count(len(plan.altered), 'VM')} unlike the manifest"
 
 
 def _field(change: FieldChange) -> _Line:

@@ -56,7 +56,8 @@ def old_secrets(cluster: Cluster, objects: Objects, going: Container[Key]) -> It
         if key_of(machine) in going or machine.metadata.deletion_timestamp:
             continue
         if machine.spec.provider_id and _is_outdated(machine, newest, objects):
-            yield OldSecret(cluster.name, cluster.namespace, machine.name, *_advice(machine))
+            advice = owner_and_way_to_replace(machine)
+            yield OldSecret(cluster.name, cluster.namespace, machine.name, *advice)
 
 
 def _is_outdated(machine: Machine, newest: str, objects: Objects) -> bool:
@@ -101,7 +102,7 @@ def _booted_with_another(machine: Machine, path: str, wanted: str, objects: Obje
     return bool(wanted)  # The person's own jinja need not be YAML yet.
 
 
-def _advice(machine: Machine) -> tuple[str, str]:
+def owner_and_way_to_replace(machine: Machine) -> tuple[str, str]:
     for label, (kind, fix) in _FIXES.items():
         if name := machine.metadata.labels.get(label):
             return f"{kind}/{name}", fix.format(f"{kind}/{name}")

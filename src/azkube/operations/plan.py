@@ -13,6 +13,7 @@ from azkube.core.merge import APPLIED_FIELDS
 from azkube.core.plane.versions import refused_upgrade
 from azkube.core.projection import project
 from azkube.operations.addon_changes import AddonChange, addon_changes
+from azkube.operations.altered import Altered, altered
 from azkube.operations.differences import differences, discreet
 from azkube.operations.dropped import Dropped
 from azkube.operations.machine_changes import MachineChange, instance_changes, machine_changes
@@ -54,6 +55,8 @@ class Plan:
     """What the manifest no longer has, and stays all the same."""
     vanished: list[ResourceId] = field(default_factory=list)
     """The VMs that somebody else has deleted."""
+    altered: list[Altered] = field(default_factory=list)
+    """The machines whose VM somebody else has changed, and which stay as they are."""
     unrepaired: list[UserError] = field(default_factory=list)
     """For each unhealthy machine that will not be replaced: why, and what to do."""
     old_secrets: list[OldSecret] = field(default_factory=list)
@@ -79,6 +82,7 @@ class Plan:
             "vcpus": {"added": self.vcpus_added, "removed": self.vcpus_removed},
             "dropped": [{**each.key._asdict(), "needed": each.needed} for each in self.dropped],
             "vanished": [str(id) for id in self.vanished],
+            "altered": [each.to_json() for each in self.altered],
             "unrepaired": [{"message": e.what, **dict(e.details())} for e in self.unrepaired],
             "oldSecrets": [each.to_json() for each in self.old_secrets],
             "refusals": [{"message": e.what, **dict(e.details())} for e in self.refusals],
@@ -163,6 +167,7 @@ async def _plan_cluster(
     result.machines += instance_changes(cluster, projection, found.instances)
     going = (each.name for each in found.instances if each.action != "create")
     result.outgoing |= {Key("Machine", cluster.namespace, name) for name in going}
+    result.altered += altered(cluster, scratch, found.altered, result.outgoing)
     result.old_secrets += old_secrets(cluster, scratch, result.outgoing)
     for hardware in found.hardware.values():
         result.vcpus_added += hardware.vcpus * (hardware.action == "create")

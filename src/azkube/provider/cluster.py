@@ -110,7 +110,7 @@ async def _require_group(scope: Scope, work: Work) -> None:
     if (
         has_run
         and scope.group in work.ledger.entries
-        and not await work.azure.engine.is_listed(scope.group)
+        and not await work.azure.engine.listed(scope.group)
     ):
         raise UserError(
             f"the resource group {scope.group.name} has been deleted outside azkube",

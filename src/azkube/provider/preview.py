@@ -19,6 +19,7 @@ from azkube.provider.access import AzureAccess
 from azkube.provider.aks.preview import preview_aks, preview_aks_delete
 from azkube.provider.aks.scope import connect as connect_aks
 from azkube.provider.aks.scope import control_plane_of
+from azkube.provider.altered import alterations
 from azkube.provider.aso.preview import preview_aso, preview_aso_delete
 from azkube.provider.aso.scope import connect as connect_aso
 from azkube.provider.aso.scope import is_aso
@@ -64,6 +65,8 @@ class Preview:
     """What becomes of the machines of pools, whose provider chooses them."""
     vanished: list[ResourceId] = field(default_factory=list)
     """VMs that were deleted outside azkube, and are not made again."""
+    altered: dict[str, Change] = field(default_factory=dict)
+    """By the Machine's name: what others did to its VM, which is not put back."""
 
 
 async def control_plane_zones(cluster: Cluster, objects: Objects, access: AzureAccess) -> list[str]:
@@ -161,7 +164,7 @@ async def machines_down(
 
     async def look(name: str, vm: ResourceId) -> Down | None:
         # A Node stays Ready for most of a minute after its VM has gone.
-        if name in reporting and (name not in own or await azure.engine.is_listed(vm)):
+        if name in reporting and (name not in own or await azure.engine.listed(vm)):
             return None
         return await read_down(azure, vm)
 
@@ -259,6 +262,10 @@ class _Machines:
         ]
         self.wanted |= {each.id for each in resources}
         changes = await azure.engine.plan(resources, ledger, owner)
+        entry = ledger.entries.get(scope.vm)
+        live = await azure.engine.listed(scope.vm) if entry and entry.applied else None
+        if entry and live and (fields := tuple(alterations(entry.applied or {}, live))):
+            self._found.altered[scope.machine.name] = Change("update", scope.vm, fields)
         return [each for change in changes for each in (change, *_disks(change, resources))]
 
 
