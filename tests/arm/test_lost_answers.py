@@ -1,8 +1,10 @@
 """Answers that are lost or behind the times, placed exactly by a script."""
 
+import json
+
 import pytest
 
-from azkube.arm.errors import Vanished
+from azkube.arm.errors import AzureError, Vanished
 from azkube.arm.ids import ResourceId
 from azkube.arm.ledger import Entry, Ledger
 from azkube.arm.resource import Resource
@@ -76,13 +78,30 @@ async def test_an_edit_that_is_taken_back_is_not_judged_by_a_list_that_lags(azur
     assert [(each.before, each.after) for each in change.fields] == [("large", "small")]
 
 
-async def test_a_group_whose_deletion_was_rolled_back_is_deleted_again(azure, server):
+def blocked(*details):
+    return Answer(409, {"error": {"code": "ResourceGroupDeletionBlocked", "details": details}})
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        [blocked({"code": "InternalServerError"})],
+        [blocked({"code": None, "message": '{"error": {"code": "RetryableError"}}'})],
+        [error(500, "InternalServerError")] * 3,
+    ],
+)
+async def test_a_deletion_whose_location_tells_of_failure_is_begun_again(azure, server, outcome):
     group = Resource(ID.ancestors[0], {"location": "eastus"})
     found_empty = (made(), Answer(200, {"value": []}), Answer(200, {"value": []}))
-    server.answers(*found_empty, error(409, "ResourceGroupDeletionBlocked"))
+    server.answers(*found_empty, Answer(202, None, {"location": "/op"}), *outcome)
     server.answers(*found_empty, Answer(200), MISSING)
     await azure.engine.destroy([group], Ledger(), OWNER)
     assert methods(server).count("DELETE") == 2
+
+
+def test_a_group_that_is_blocked_for_any_lasting_cause_is_not_tried_again():
+    answer = blocked({"code": "InternalServerError"}, {"code": "ScopeLocked"})
+    assert not AzureError.from_reply(409, {}, json.loads(json.dumps(answer.body))).transient
 
 
 async def test_a_token_that_expires_twice_running_is_no_wrong_identity(azure, server):

@@ -5,7 +5,7 @@ The library's retry policy would hide 429s from the limiter, so the pipeline has
 
 import json
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, cast
@@ -64,12 +64,13 @@ class Channel:
         body: Json | None = None,
         headers: Mapping[str, str] | None = None,
         on_wait: OnWait | None = None,
+        is_final: Callable[[ArmError], bool] = lambda _: False,
     ) -> Reply:
         """Send to a path, or to a URL that Azure gave. Raises ArmError for any status from 300.
 
         A read is retried after any transient error. A write is repeated only after throttling, a
         failed sign-in or a refused token: otherwise it may have taken effect, and the caller should
-        read first.
+        read first. Nothing is repeated after an error that `is_final`.
         """
         url = self._checked(url)
         lane = Lane.of(method, url)
@@ -91,6 +92,8 @@ class Channel:
                     renewed = True
                     continue
                 if token and not _only_reads(method, url) and kind is not ErrorClass.THROTTLED:
+                    raise
+                if is_final(error):
                     raise
                 delay = backoff.delay(error)
                 if isinstance(error, AzureError) and kind is ErrorClass.THROTTLED:

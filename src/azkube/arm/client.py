@@ -1,5 +1,6 @@
 """Resource Manager's verbs, with paging and long-running operations."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from azkube.arm.resource import Json
 from azkube.arm.settings import SHORTEST_POLL
 
 Query = Mapping[str, str]
+_SAME_ANSWERS = 3
 _TAGS = "Microsoft.Resources/tags"
 
 
@@ -132,7 +134,7 @@ class Client:
         while self.clock.monotonic() < deadline:
             unasked = min(unasked, self.settings.poll_interval)
             await self.clock.sleep(wait or unasked)
-            reply = await self.channel.request("GET", operation.url, on_wait=on_wait)
+            reply = await self._poll(operation, on_wait)
             if _has_ended(operation, reply):
                 return reply.body
             wait, unasked = _asked_wait(reply), 2 * max(wait or 0, unasked)
@@ -140,7 +142,21 @@ class Client:
 
     async def has_ended(self, operation: Operation) -> bool:
         """One poll, for a caller with other things to do meanwhile. Raises its failure."""
-        return _has_ended(operation, await self.channel.request("GET", operation.url))
+        return _has_ended(operation, await self._poll(operation))
+
+    async def _poll(self, operation: Operation, on_wait: OnWait | None = None) -> Reply:
+        """A Location tells that its operation failed by an error, the same to every poll."""
+        answers: Counter[str] = Counter()
+
+        def is_outcome(error: ArmError) -> bool:
+            if operation.reports_status or not isinstance(error, AzureError) or not error.code:
+                return False
+            if error.kind in (ErrorClass.THROTTLED, ErrorClass.TOKEN):
+                return False
+            answers[error.code] += 1
+            return error.status == 409 or answers[error.code] >= _SAME_ANSWERS
+
+        return await self.channel.request("GET", operation.url, None, None, on_wait, is_outcome)
 
     async def settle(self, id: ResourceId, on_wait: OnWait | None = None) -> Json | None:
         """Read a resource until no operation runs on it."""

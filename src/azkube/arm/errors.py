@@ -154,6 +154,8 @@ class AzureError(ArmError):
         retry_after: float | None = None,
     ) -> None:
         self.kind = classify(status, code, message)
+        if code == "ResourceGroupDeletionBlocked" and _will_pass(details):
+            self.kind = ErrorClass.TRANSIENT
         retried = (ErrorClass.THROTTLED, ErrorClass.TRANSIENT, ErrorClass.STALE)
         fix = _FIXES.get(code) or _FIXES.get(self.kind, "")
         if namespace := re.search(r"namespace '([\w.]+)'", message):
@@ -247,14 +249,19 @@ def classify(status: int, code: str, message: str) -> ErrorClass:
     return _BY_STATUS.get(status, ErrorClass.PERMANENT)
 
 
+def _will_pass(details: Sequence[Json]) -> bool:
+    """Whether all these causes are transient. A message may hold its provider's whole answer."""
+    codes = re.findall(r'"code":\s*"(\w+)"', json.dumps(list(details)).replace('\\"', '"'))
+    return {_BY_CODE.get(code) for code in codes} == {ErrorClass.TRANSIENT}
+
+
 _BY_STATUS = {401: ErrorClass.TOKEN, 403: ErrorClass.FORBIDDEN, 412: ErrorClass.STALE}
 _CODES = {
     ErrorClass.TRANSIENT: """RetryableError AnotherOperationInProgress PrincipalNotFound
         ReferencedResourceNotProvisioned NicReservedForAnotherVm OperationPreempted Canceled
         CanceledAndSupersededDueToAnotherOperation InternalServerError InternalOperationError
         InternalExecutionError NetworkingInternalOperationError""",
-    ErrorClass.IN_USE: """PublicIPAddressCannotBeDeleted CannotDeleteResource
-        ResourceGroupDeletionBlocked""",
+    ErrorClass.IN_USE: "PublicIPAddressCannotBeDeleted CannotDeleteResource",
     ErrorClass.STALE: "PreconditionFailed EtagMismatch",
     ErrorClass.QUOTA: "QuotaExceeded PublicIPCountLimitReached ResourceQuotaExceeded",
     ErrorClass.CAPACITY: """SkuNotAvailable AllocationFailed ZonalAllocationFailed
