@@ -10,7 +10,7 @@ from typing import Self
 
 from azkube.api.base import Object
 from azkube.api.errors import TransientError, UserError
-from azkube.api.labels import PAUSED, SET_NAME
+from azkube.api.labels import SET_NAME
 from azkube.runtime.cache import Change, ClusterKey, cluster_key
 from azkube.runtime.clock import Clock, Timing
 from azkube.runtime.controller import AnyController, Context, Done, Glance, Waiting
@@ -19,7 +19,7 @@ from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
 from azkube.runtime.schedule import Schedule
 from azkube.runtime.step import Result, step_at
-from azkube.runtime.triggers import Triggers
+from azkube.runtime.triggers import Triggers, asks_for_pause, interrupts
 from azkube.store.protocol import Json, Key
 
 GATHER_SECONDS = 0.02
@@ -173,9 +173,13 @@ class Runner:
 
     def _on_change(self, change: Change) -> None:
         work = self._work.get(change.key)
-        if work and work.task and change.author != change.key and _interrupts(change):
+        if work and work.task and change.author != change.key and interrupts(change):
             work.task.cancel()
-        if change.key.kind == "Cluster" and _paused(change.new) and not _paused(change.old):
+        if (
+            change.key.kind == "Cluster"
+            and asks_for_pause(change.new)
+            and not asks_for_pause(change.old)
+        ):
             for key in self._cache.by_cluster[ClusterKey(*change.key[1:])]:
                 if (member := self._work.get(key)) and member.task:
                     member.task.cancel()
@@ -290,25 +294,5 @@ async def _seconds_granted(glance: Glance) -> float | None:
     return None
 
 
-def _interrupts(change: Change) -> bool:
-    """Whether a reconcile under way has become the wrong thing to do."""
-    return change.new is None or (
-        change.old is not None
-        and (_deleting(change.new), _paused(change.new))
-        != (_deleting(change.old), _paused(change.old))
-    )
-
-
 def _is_of_a_worker(body: Json | None) -> bool:
     return body is not None and SET_NAME in body["metadata"].get("labels", {})
-
-
-def _deleting(body: Json) -> bool:
-    return "deletionTimestamp" in body["metadata"]
-
-
-def _paused(body: Json | None) -> bool:
-    return body is not None and (
-        PAUSED in body["metadata"].get("annotations", {})
-        or (body["kind"] == "Cluster" and bool(body.get("spec", {}).get("paused")))
-    )

@@ -7,6 +7,7 @@ Cluster, whose counters move with every machine.
 
 from collections import defaultdict
 
+from azkube.api.labels import PAUSED
 from azkube.runtime.cache import Change, cluster_key, pool_listing
 from azkube.runtime.objects import Listing, Read, SpecsOf
 from azkube.store.protocol import Json, Key
@@ -74,3 +75,23 @@ def _contract(body: Json | None) -> Json | None:
         # A provider looks at a VM's power state when its Machine's Node gives cause.
         "node": [each.get("reason") for each in conditions if each["type"] in _OF_NODE],
     }
+
+
+def interrupts(change: Change) -> bool:
+    """Whether a reconcile under way has become the wrong thing to do."""
+    return change.new is None or (
+        change.old is not None
+        and (_deleting(change.new), asks_for_pause(change.new))
+        != (_deleting(change.old), asks_for_pause(change.old))
+    )
+
+
+def _deleting(body: Json) -> bool:
+    return "deletionTimestamp" in body["metadata"]
+
+
+def asks_for_pause(body: Json | None) -> bool:
+    return body is not None and (
+        PAUSED in body["metadata"].get("annotations", {})
+        or (body["kind"] == "Cluster" and bool(body.get("spec", {}).get("paused")))
+    )
