@@ -14,7 +14,7 @@ from tests.support.pool_cluster import PoolCluster
 
 MACHINES, POOLS = (int(os.environ.get(name, 100)) for name in ("MACHINES", "POOLS"))
 MOST_READS = 20
-SLOW = 15
+SLOW = 10
 """The speed while counting. A resync then comes after every cached list has expired."""
 PERIOD = Timing().scaled(SLOW).resync
 
