@@ -65,7 +65,7 @@ def bad_page(name):
 
 SPOILERS = {
     "garbage": (lambda path: path.write_bytes(b"no database " * 999), "is damaged"),
-    "empty": (lambda path: os.truncate(path, 0), "is empty"),
+    "empty": (lambda path: os.truncate(path, 0), "if it never held a cluster, just remove it"),
     "one byte": (lambda path: os.truncate(path, 1), "is damaged"),
     "half": (lambda path: os.truncate(path, path.stat().st_size // 2), "is damaged"),
     "bad page": (bad_page("objects"), "is damaged"),

@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -42,6 +42,8 @@ MIGRATIONS = (
 )
 FORMAT = len(MIGRATIONS)
 _FEW_OBJECTS = 1000
+# Finds a damaged object among those that are not wanted, several times faster than parsing them.
+_IS_SUSPECT = "CASE WHEN json_valid(body) THEN json_extract(body, '$.kind') IS NOT kind ELSE 1 END"
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
@@ -58,8 +60,8 @@ def connect(path: Path | None) -> sqlite3.Connection:
         return _open(path)
 
 
-def read_all(path: Path) -> tuple[Json, ...]:
-    """Every object, for a command that only looks and so need not load asyncio.
+def read_all(path: Path, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
+    """Every object, or all of some kinds, for a command that only looks and so needs no asyncio.
 
     It works on a full or read-only disk too, so that a person can still reach their clusters.
     """
@@ -67,12 +69,12 @@ def read_all(path: Path) -> tuple[Json, ...]:
         # Opened as usual, a read-only file would get read-only side files, which then stay.
         if not _read_only_part(path) or _has_log(path):
             try:
-                return _read(path, "")
+                return _read(path, kinds, "")
             except sqlite3.OperationalError as error:
                 if _code(error) not in _NO_ROOM_BESIDE or _has_log(path):
                     raise
         before = path.stat().st_mtime_ns
-        bodies = _read(path, "immutable=1")  # This takes no lock.
+        bodies = _read(path, kinds, "immutable=1")  # This takes no lock.
         if path.stat().st_mtime_ns != before:
             raise _unusable(path, "it changed while it was read", _FIXES[sqlite3.SQLITE_BUSY])
         return bodies
@@ -105,15 +107,20 @@ def require_format(db: sqlite3.Connection, path: Path | None) -> None:
         _format_of(db, path)
 
 
-def _read(path: Path, options: str) -> tuple[Json, ...]:
+def _read(path: Path, kinds: Collection[str] | None, options: str) -> tuple[Json, ...]:
+    where = "1" if kinds is None else f"kind IN ({', '.join('?' * len(kinds))}) OR {_IS_SUSPECT}"
     with closing(_open(path, options)) as db:
-        return tuple(select(db, path, "1"))
+        bodies = select(db, path, where, *kinds or ())
+    return tuple(body for body in bodies if kinds is None or body["kind"] in kinds)
 
 
 def _open(path: Path | None, options: str = "") -> sqlite3.Connection:
     # SQLite would take an empty file for a new one, and delete its log.
     if path is not None and path.is_file() and (size := path.stat().st_size) < _SMALLEST:
-        raise damaged(path, f"it has only {size} bytes" if size else "it is empty")
+        error = damaged(path, f"it has only {size} bytes" if size else "it is empty")
+        if not (size or _has_log(path)):
+            error.fix += "; if it never held a cluster, just remove it"
+        raise error
     where = f"{path.absolute().as_uri()}?{options}" if path else ":memory:"
     db = sqlite3.connect(where, timeout=BUSY_SECONDS, isolation_level=None, uri=True)
     try:

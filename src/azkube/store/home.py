@@ -91,8 +91,7 @@ class SqliteHome:
         """Whoever can read the file sees all of it."""
 
     def read(self, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
-        bodies = read_all(self.path) if self.path.exists() else ()
-        return tuple(body for body in bodies if kinds is None or body["kind"] in kinds)
+        return read_all(self.path, kinds) if self.path.exists() else ()
 
     def sees_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         return locks.ManagerLock(self.path).is_held()
