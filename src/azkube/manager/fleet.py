@@ -23,6 +23,8 @@ _LONGEST_FIRST_LOOK = 4.0
 """Seconds after which a cluster is taken to wait for Azure, and makes way for the next."""
 _LONGEST_TURN = 0.02
 """Of the event loop. Beyond it, what a cluster waits for is the processor."""
+_LONGEST_PLACE = 60.0
+"""Even so: a few clusters that build or retry must not keep the rest of a busy fleet waiting."""
 
 
 class Fleet:
@@ -52,6 +54,7 @@ class Fleet:
         """When each was last seen in another shard."""
         self._queued: dict[ClusterKey, None] = {}
         self._first_looks: dict[ClusterKey, float] = {}
+        self._slow_turn = 0.0
         self._begun: set[Request] = set()
         self._refused: set[Key] = set()
 
@@ -86,11 +89,12 @@ class Fleet:
         before = time.monotonic()
         await asyncio.sleep(0)
         if (now := time.monotonic()) - before > _LONGEST_TURN:
-            self._first_looks = dict.fromkeys(self._first_looks, now)
+            self._slow_turn = now
         self._first_looks = {
             cluster: began
             for cluster, began in self._first_looks.items()
-            if now - began < _LONGEST_FIRST_LOOK and self._runner.is_busy(cluster)
+            if now < min(max(began, self._slow_turn) + _LONGEST_FIRST_LOOK, began + _LONGEST_PLACE)
+            and self._runner.is_busy(cluster)
         }
         for cluster in list(self._queued)[: _FIRST_LOOKS_AT_ONCE - len(self._first_looks)]:
             del self._queued[cluster]
