@@ -99,6 +99,13 @@ async def test_a_deletion_whose_location_tells_of_failure_is_begun_again(azure, 
     assert methods(server).count("DELETE") == 2
 
 
+async def test_an_outage_of_a_location_is_not_the_failure_of_its_operation(azure, server):
+    outage = [error(503, "ServiceUnavailable")] * 4
+    server.answers(Answer(202, None, {"location": "/op"}), *outage, Answer(200))
+    await azure.client.delete(ID)
+    assert methods(server).count("DELETE") == 1
+
+
 def test_a_group_that_is_blocked_for_any_lasting_cause_is_not_tried_again():
     answer = blocked({"code": "InternalServerError"}, {"code": "ScopeLocked"})
     assert not AzureError.from_reply(409, {}, json.loads(json.dumps(answer.body))).transient

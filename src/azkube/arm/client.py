@@ -17,6 +17,7 @@ from azkube.arm.settings import SHORTEST_POLL
 
 Query = Mapping[str, str]
 _SAME_ANSWERS = 3
+_OUTAGE = (502, 503, 504)
 _TAGS = "Microsoft.Resources/tags"
 
 
@@ -151,7 +152,7 @@ class Client:
         def is_outcome(error: ArmError) -> bool:
             if operation.reports_status or not isinstance(error, AzureError) or not error.code:
                 return False
-            if error.kind in (ErrorClass.THROTTLED, ErrorClass.TOKEN):
+            if error.kind in (ErrorClass.THROTTLED, ErrorClass.TOKEN) or error.status in _OUTAGE:
                 return False
             answers[error.code] += 1
             return error.status == 409 or answers[error.code] >= _SAME_ANSWERS
