@@ -8,7 +8,8 @@ from typing import Literal, Self
 from azkube.api import pools
 from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.arm.errors import ArmError
-from azkube.arm.resource import FieldChange
+from azkube.arm.resource import FieldChange, Json
+from azkube.arm.scale_sets import ScaleSet
 from azkube.provider.pools.rollout import Count
 from azkube.runtime.controller import Context
 
@@ -63,6 +64,19 @@ class Memory:
     listed_at: float = -math.inf
     short_since: float | None = None
     """Since when the set, at rest, has had fewer instances than its capacity."""
+    rewrites: int = 0
+    """Writes made only to clear the state Failed, since the set was last at rest without it."""
+    seen: tuple[float, Json | None] = (-math.inf, None)
+    """When the group's list was last looked at, and the set in it. Dropped once we act."""
+
+    async def glance(self, scale_set: ScaleSet, ctx: Context, *, is_watched: bool) -> Json | None:
+        """Each renewal of a token brings a pass, which a set at rest need not cost a list."""
+        if is_watched or self.seen[0] <= ctx.drift_known_after:
+            self.seen = (ctx.clock.monotonic(), await scale_set.glance())
+        return self.seen[1]
+
+    def forget_glance(self) -> None:
+        self.seen = (-math.inf, None)
 
     def ask(self, asked: object) -> None:
         """An edit deserves a new try."""

@@ -22,6 +22,7 @@ from azkube.provider.work import Work
 from azkube.runtime.controller import Context, Done, Outcome, Waiting
 
 _SHORTEST_WATCH = 1.0
+_MOST_REWRITES = 5
 
 
 class Step:
@@ -93,8 +94,11 @@ class Step:
             return False
         if self._aim and self._has_steps_left(members):
             return False
-        self.live = live = await self._set.glance()
+        is_watched = self._autoscaled or not all(each.available for each in members)
+        self.live = live = await self._memory.glance(self._set, self._ctx, is_watched=is_watched)
         if live is None or kinds.is_busy(live):
+            return False
+        if self._may_rewrite(live) and all(each.available for each in members):
             return False
         if (live.get("etag"), capacity(live)) != (record.etag, len(members)):
             return False
@@ -107,6 +111,7 @@ class Step:
         return grows or bool(rollout.victims(members, bounds))
 
     async def _act(self) -> Waiting | None:
+        self._memory.forget_glance()
         writing = await self._writes.go_on()
         self.live = live = await self._set.read(self._resource)
         if live is None:
@@ -162,6 +167,8 @@ class Step:
         if self._autoscaled and not is_leaving:
             await self._follow_autoscaler(live, instances, writing)
         if at_rest:
+            if not kinds.has_failed(live):
+                memory.rewrites = 0
             self._record.etag = live.get("etag")
             if written := model.tag(live, DATA_HASH_TAG):
                 self._pool.metadata.annotations[pools.MODEL_DATA_HASH] = written
@@ -210,6 +217,9 @@ class Step:
             await self._roster.dismiss(failed)
             return None
         size = self._new_capacity(live, rollout.size_wanted(members, bounds), len(members))
+        if not found.fields and size is None and self._has_failed_alone(live, instances):
+            self._memory.rewrites += 1
+            size = capacity(live)
         if found.fields or size is not None:
             is_retagged = model.tag(live, REVISION_TAG) != aim.revision
             needs_data = size is not None or found.reaches_instances or is_retagged
@@ -227,6 +237,14 @@ class Step:
             return self._busy("updating")
         await self._roster.dismiss(each.name for each in rollout.victims(members, bounds))
         return None
+
+    def _has_failed_alone(self, live: Json, instances: list[Instance]) -> bool:
+        sound = [each for each in instances if not kinds.has_failed(each.body)]
+        return self._may_rewrite(live) and capacity(live) == len(instances) == len(sound)
+
+    def _may_rewrite(self, live: Json) -> bool:
+        """A set stays Failed until it is written to, however well its instances do."""
+        return kinds.has_failed(live) and self._memory.rewrites < _MOST_REWRITES
 
     def _new_capacity(self, live: Json, wanted: int, present: int) -> int | None:
         """Never fewer than are present, or Azure would choose which of them goes."""
