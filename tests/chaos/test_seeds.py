@@ -5,7 +5,8 @@ import pytest
 from tests.chaos.play import play
 from tests.chaos.story import COMMANDS, KINDS, story
 
-SEEDS = {"vms": 9, "pool": 7, "aks": 5}
+# In the story of the pool, its scale set is left Failed with healthy instances.
+SEEDS = {"vms": 18, "pool": 25, "aks": 5}
 
 
 @pytest.mark.long
