@@ -6,7 +6,7 @@ from tests.chaos.play import play
 from tests.chaos.story import COMMANDS, KINDS, story
 
 # In the story of the pool, its scale set is left Failed with healthy instances.
-SEEDS = {"vms": 18, "pool": 25, "aks": 5}
+SEEDS = {"vms": 309, "pool": 25, "aks": 5}
 
 
 @pytest.mark.long

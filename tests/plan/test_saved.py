@@ -7,6 +7,7 @@ import pytest
 
 from azkube.api.errors import UserError
 from azkube.operations import plan_file
+from azkube.store.home import SqliteHome
 from tests.plan.outsider import net_changes, planned_changes, snapshot
 from tests.support.scenarios import interrupt, of_type
 
@@ -84,7 +85,8 @@ def test_a_plan_holds_only_for_its_target_its_home_and_as_it_was_saved(azkube, d
 
 
 def test_a_plan_of_another_release_is_refused(tmp_path, monkeypatch):
-    file, target = tmp_path / "saved", SimpleNamespace(name="Azure", state=tmp_path / "state.db")
+    file, state = tmp_path / "saved", tmp_path / "state.db"
+    target = SimpleNamespace(name="Azure", state=state, home=SqliteHome(state))
     with monkeypatch.context() as earlier:
         earlier.setattr(plan_file, "__version__", "0.0.1")
         plan_file.write(file, target, {})

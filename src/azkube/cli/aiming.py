@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from azkube.workload.helm import Installer
 
 _TOKEN_TTL = "AZKUBE_BOOTSTRAP_TOKEN_TTL"
+_REAL_JOIN_LIMIT = 120.0
 
 
 def target_of(options: Options, audience: Audience, env_file: Path | None = None) -> Target:
@@ -145,7 +147,10 @@ class _Sandbox(_Base):
         )
 
     def timing(self) -> Timing:
-        return Timing().scaled(self._info.speed)
+        timing = Timing().scaled(self._info.speed)
+        if runs_real_kubernetes():  # Its programs start no sooner for the sandbox's speed.
+            return replace(timing, join_limit=max(timing.join_limit, _REAL_JOIN_LIMIT))
+        return timing
 
     def reaches(self, url: str) -> bool:
         from azkube.workload.registry_names import is_loopback

@@ -80,7 +80,7 @@ async def _listening(
         except OSError as error:
             raise UserError(
                 f"cannot serve {what} on {host}:{port}",
-                cause=os.strerror(error.errno) if (error.errno or 0) > 0 else str(error),
+                cause=os.strerror(error.errno or 0) if (error.errno or 0) > 0 else str(error),
                 fix=f"give --{what}-address another address; port 0 takes a free one",
             ) from error
         host, port = runner.addresses[0][:2]

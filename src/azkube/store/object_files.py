@@ -12,7 +12,7 @@ class _Loader(yaml.SafeLoader):
     """Keeps a date as text, and takes no alias: a few of those can stand for gigabytes."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
+        if self.check_event(yaml.AliasEvent):
             raise ValueError("an alias")
         return super().compose_node(parent, index)
 

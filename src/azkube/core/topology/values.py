@@ -13,7 +13,7 @@ from azkube.core.topology.sources import Source, TopologyError
 from azkube.core.topology.variables import Variables
 
 
-class _Loader(yaml.composer.Composer, yaml.CSafeLoader):  # type: ignore[misc]
+class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
     """As Kubernetes reads YAML: libyaml's syntax, Go's numbers, and dates and times as text."""
 
     def __init__(self, text: str) -> None:
@@ -21,7 +21,7 @@ class _Loader(yaml.composer.Composer, yaml.CSafeLoader):  # type: ignore[misc]
         yaml.composer.Composer.__init__(self)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
+        if self.check_event(yaml.AliasEvent):
             raise yaml.YAMLError  # A few aliases can stand for gigabytes.
         return super().compose_node(parent, index)
 
@@ -32,7 +32,7 @@ class _Loader(yaml.composer.Composer, yaml.CSafeLoader):  # type: ignore[misc]
         return super().construct_object(node, deep)
 
 
-_Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+_Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^-?\d(\.\d+)?e[-+]\d\d$"), list("-0123456789")
 )  # How Go prints a million and more.
 

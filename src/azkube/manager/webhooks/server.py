@@ -54,7 +54,7 @@ async def serve(
         except OSError as error:
             raise UserError(
                 f"cannot serve the webhooks on port {listen[1]}",
-                cause=os.strerror(error.errno) if (error.errno or 0) > 0 else str(error),
+                cause=os.strerror(error.errno or 0) if (error.errno or 0) > 0 else str(error),
                 fix="choose another address, or stop what listens there",
             ) from error
         port: int = runner.addresses[0][1]

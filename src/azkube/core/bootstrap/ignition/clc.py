@@ -132,7 +132,7 @@ class _Storage:
         }
 
     def _disk(self, given: Json, at: str) -> Json:
-        partitions = []
+        partitions: list[Json] = []
         for index, each in enumerate(given.get("partitions", [])):
             partition = _camel(each, "size", "start")
             if not each.get("number") and not each.get("label"):
@@ -185,7 +185,7 @@ class _Storage:
         for owner in ("user", "group"):
             if len(given.get(owner, {})) > 1:
                 self.problems.append((f"{at}.{owner}", "it has an id and a name", "keep one"))
-        kept = {key: given[key] for key in ("user", "group", "overwrite", "mode") if key in given}
+        kept: Json = {k: given[k] for k in ("user", "group", "overwrite", "mode") if k in given}
         return {"path": self._roots.get(name, "") + parts.clean(given["path"]), **kept}
 
     def _file(self, given: Json, at: str) -> Json:

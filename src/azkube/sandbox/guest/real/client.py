@@ -85,7 +85,7 @@ def _exchange(
     if token:
         headers["Authorization"] = f"Bearer {token}"
     try:
-        connection.request(method, path, body and json.dumps(body).encode(), headers)
+        connection.request(method, path, json.dumps(body).encode() if body else None, headers)
         response = connection.getresponse()
         reply: Json = json.load(response)
     except (OSError, ValueError, http.client.HTTPException) as error:

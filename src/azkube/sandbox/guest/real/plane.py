@@ -119,7 +119,7 @@ class Plane:
     def _listen(self) -> socket.socket:
         # The whole path may be longer than a socket's name can be.
         with contextlib.chdir(self._folder):
-            return socket.create_server(configuration.EGRESS_SOCKET, family=socket.AF_UNIX)  # type: ignore[arg-type]
+            return socket.create_server(configuration.EGRESS_SOCKET, family=socket.AF_UNIX)
 
     async def _await_answer(self, session: aiohttp.ClientSession, path: str) -> None:
         try:

@@ -15,7 +15,7 @@ class Relay:
         with contextlib.ExitStack() as stack, contextlib.suppress(OSError):
             ends = []
             for opening in ({"sock": connection}, {"host": "127.0.0.1", "port": port}):
-                reader, writer = await asyncio.open_connection(**opening)  # type: ignore[arg-type]
+                reader, writer = await asyncio.open_connection(**opening)
                 stack.callback(writer.close)
                 stack.callback(self._transports.discard, writer.transport)
                 self._transports.add(writer.transport)
