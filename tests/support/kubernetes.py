@@ -1,5 +1,6 @@
 """A real etcd and kube-apiserver on loopback. Ask for the session's `kubernetes` fixture."""
 
+import os
 import socket
 import ssl
 import subprocess
@@ -19,6 +20,8 @@ from azkube.core import kubeconfig, pki
 
 SERVER_NAME = "api.cluster.test"
 """In the server's certificate, and reachable only through a proxy."""
+THRIFTY_GO = {"GOGC": "400", "GOMEMLIMIT": "1500MiB", "GOMAXPROCS": "1"}
+"""Beside other tests, a Go program's collector and idle threads would take much of its time."""
 
 
 @dataclass
@@ -66,7 +69,8 @@ def write_certificates(folder, ca, now):
 def running(program, flags, folder):
     with (folder / f"{program.name}.log").open("w") as log:
         command = [program, *(f"--{name}={value}" for name, value in flags.items())]
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        env = os.environ | THRIFTY_GO
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=env)
     try:
         yield process
     finally:
@@ -119,6 +123,7 @@ def real_kubernetes(programs, folder):
         "allow-privileged": "true",
         "enable-bootstrap-token-auth": "true",
         "disable-admission-plugins": "ServiceAccount",
+        "enable-priority-and-fairness": "false",
         "watch-cache": "false",  # The pinned etcd is too old for it.
     }
     admin = kubeconfig.build("real", "127.0.0.1", port, ca, now)
