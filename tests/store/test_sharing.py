@@ -12,6 +12,7 @@ from azkube.manager.fleet import Fleet
 from azkube.manager.journal import Journal
 from azkube.manager.shard import Shard
 from azkube.manager.webhooks.neighbours import neighbours
+from azkube.operations.readable import models_around
 from azkube.operations.references import parts_of_clusters
 from azkube.operations.requests import Request, stored_requests
 from azkube.provider.access import AzureAccess
@@ -150,3 +151,11 @@ async def test_a_lease_does_not_wait_behind_a_backlog_of_other_calls(api, namesp
     await asyncio.gather(*backlog)
     await held.release()
     assert waiting > 16
+
+
+def test_an_invalid_object_stops_only_the_commands_of_its_own_namespace():
+    good, bad = cluster("a"), cluster("b", namespace="theirs") | {"spec": {"paused": "perhaps"}}
+    bodies = {Key.of(each): each for each in (good, bad)}
+    assert [each.name for each in models_around([Key.of(good)], bodies)] == ["a"]
+    with pytest.raises(UserError, match="Cluster/b in namespace theirs is not valid"):
+        list(models_around([Key.of(bad)], bodies))

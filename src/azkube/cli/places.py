@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from azkube.api.errors import UserError
 from azkube.cli.options import Options
-from azkube.store.home import Home, SqliteHome
 
 if TYPE_CHECKING:
+    from azkube.store.home import Home
     from azkube.store.kubernetes.home import KubernetesHome
 
 
@@ -20,7 +20,7 @@ def sandbox_folder() -> Path:
     return _folder("AZKUBE_SANDBOX_HOME", str(home() / "sandbox"))
 
 
-def home_of(options: Options) -> Home:
+def home_of(options: Options) -> "Home":
     if options.kubeconfig or options.in_cluster:
         return kubernetes_home(options)
     for flag, value in options.home_flags().items():
@@ -29,6 +29,8 @@ def home_of(options: Options) -> Home:
             cause="without it the state is a local file; the variable KUBECONFIG is never read",
             fix="add --kubeconfig FILE, or set AZKUBE_KUBECONFIG",
         )
+    from azkube.store.home import SqliteHome
+
     return SqliteHome(state_file(options))
 
 

@@ -10,7 +10,6 @@ from azkube.api.base import Object
 from azkube.api.cluster import Cluster
 from azkube.api.conditions import timestamp
 from azkube.api.errors import UserError
-from azkube.api.kinds import from_json
 from azkube.api.paths import dig
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Kept
@@ -23,6 +22,7 @@ from azkube.operations.audience import Audience
 from azkube.operations.dropped import WORKERS
 from azkube.operations.plan import ObjectChange, Plan
 from azkube.operations.plan import plan as plan_changes
+from azkube.operations.readable import models_around
 from azkube.operations.references import Bodies, parts_of_classes, parts_of_clusters, references
 from azkube.operations.session import Session, open_session
 from azkube.operations.state import NoSuchCluster, annotated, find_cluster, is_paused
@@ -193,7 +193,7 @@ def _identity_last(key: Key) -> tuple[bool, Key]:
 async def _preview(session: Session, clusters: list[Key], volumes: bool, plan: Plan) -> None:
     bodies = dict(session.bodies)
     bodies |= {key: _with_volumes(bodies[key], volumes) for key in clusters}
-    async with Objects.scratch(map(from_json, bodies.values())) as scratch:
+    async with Objects.scratch(models_around(clusters, bodies)) as scratch:
         for key in clusters:
             found = await preview_delete(Cluster.from_json(bodies[key]), scratch, session.access)
             plan.changes += found.changes

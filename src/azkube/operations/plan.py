@@ -18,6 +18,7 @@ from azkube.operations.differences import differences, discreet
 from azkube.operations.dropped import Dropped
 from azkube.operations.machine_changes import MachineChange, instance_changes, machine_changes
 from azkube.operations.old_secrets import OldSecret, old_secrets
+from azkube.operations.readable import models_around
 from azkube.operations.references import Bodies
 from azkube.operations.repairs import foresee
 from azkube.operations.state import is_paused
@@ -107,7 +108,7 @@ async def plan(
     """
     require_taken_over(clusters, stored)
     result, errors = Plan(list(_object_changes(stored, wanted, pruned))), []
-    async with Objects.scratch(map(from_json, wanted.values())) as scratch:
+    async with Objects.scratch(models_around(clusters, wanted)) as scratch:
         for key in clusters:
             if is_paused(wanted[key]):
                 continue

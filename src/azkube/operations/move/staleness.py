@@ -1,13 +1,13 @@
 """Whether Azure has moved on since a backup or an export was made, which would pull it back."""
 
 from azkube.api.cluster import Cluster
-from azkube.api.kinds import from_json
 from azkube.api.labels import LEDGER
 from azkube.api.paths import dig
 from azkube.arm.ids import ResourceId
 from azkube.arm.ledger import Ledger
 from azkube.operations.move.marks import cluster_id, with_pause
 from azkube.operations.plan import plan
+from azkube.operations.readable import models_around
 from azkube.operations.references import Bodies
 from azkube.operations.target import Target
 from azkube.provider.access import AzureAccess
@@ -39,7 +39,7 @@ async def differences(target: Target, cluster: Key, objects: Bodies) -> list[str
 async def unknown_machines(key: Key, bodies: Bodies, access: AzureAccess) -> list[ResourceId]:
     """The cluster's in Azure that no object stands for. Their etcd members would be removed."""
     cluster = Cluster.from_json(bodies[key])
-    async with Objects.scratch(map(from_json, bodies.values())) as objects:
+    async with Objects.scratch(models_around([key], bodies)) as objects:
         if (azure_cluster := azure_cluster_of(cluster, objects)) is None:
             return []
         scope, azure = connect(cluster, azure_cluster, objects, access)

@@ -7,7 +7,6 @@ from functools import partial
 
 from azkube.api import labels
 from azkube.api.cluster import Cluster
-from azkube.api.kinds import from_json
 from azkube.check.findings import CheckFailed, Finding
 from azkube.core.succession import recognise, recognise_releases
 from azkube.manifest.load import Manifest, load_objects
@@ -15,6 +14,7 @@ from azkube.operations.move.copying import bodies_in, create_copy
 from azkube.operations.move.luggage import owners_first
 from azkube.operations.move.marks import edit
 from azkube.operations.proposal import require_keys
+from azkube.operations.readable import models_around
 from azkube.operations.references import Bodies
 from azkube.operations.state import annotated
 from azkube.operations.takeover.sources import is_known, is_refused
@@ -49,7 +49,7 @@ async def convert(raw: Bodies, clusters: Collection[Key], *, in_place: bool) -> 
         if body["spec"].get("topology"):
             body = annotated(body, labels.TOPOLOGY_NAMES, json.dumps(topology_names(key, bodies)))
         bodies[key] = annotated(body, labels.ADOPT, "true")
-    async with Objects.scratch(map(from_json, bodies.values())) as scratch:
+    async with Objects.scratch(models_around(clusters, bodies)) as scratch:
         notes = []
         for cluster in (Cluster.from_json(bodies[key]) for key in clusters):
             await recognise(cluster, scratch)
