@@ -2,10 +2,11 @@
 PYTHON ?= python3
 UV_VERSION := 0.13.15
 BIN := .venv/bin
+MARKS := not thorough
 UV := .tools/uv/bin/uv
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: demo test test-live tools bytecode bench lint format lock clean
+.PHONY: demo test test-all test-live tools bytecode bench lint format lock clean
 
 ## Build a cluster in the sandbox.
 demo: .venv/ready
@@ -13,10 +14,14 @@ demo: .venv/ready
 	@echo
 	@echo "To put azkube on your PATH in this shell:  . $(BIN)/activate"
 
-## Lint, type-check and run every test.
+## Lint, type-check and run the tests, but for those marked thorough.
 test: .venv/ready
 	$(MAKE) --no-print-directory -j 3 lint tools bytecode
-	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist worksteal -m "$(MARKS)" $(ARGS)
+
+## The same, with every test.
+test-all:
+	$(MAKE) --no-print-directory test MARKS=
 
 ## Create, scale, upgrade and delete a small cluster in Azure. It costs money.
 test-live: .venv/ready

@@ -2,6 +2,8 @@
 
 import copy
 
+import pytest
+
 from tests.aks.helpers import CLUSTER, PATIENT, Manifest, pools, writes, written_since
 from tests.aks.test_drain import POOL, cordons
 from tests.support.scenarios import wait_until
@@ -21,6 +23,7 @@ def change_by_hand(azkube, name, ends="Succeeded", **properties):
     wait_until(lambda: pools(azkube)[name]["provisioningState"] == ends)
 
 
+@pytest.mark.thorough
 def test_a_failed_stand_in_is_drained_and_what_others_set_outlasts_the_pool(aks, programs):
     theirs = {"nodeLabels": {"team": "pay"}, "nodeTaints": ["team=pay:PreferNoSchedule"]}
     change_by_hand(aks, "pool1", **theirs)

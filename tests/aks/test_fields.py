@@ -142,6 +142,7 @@ def manifest(azkube, managed_pool=None, **plane):  # noqa: F811
     return yaml.safe_dump_all(documents)
 
 
+@pytest.mark.thorough
 def test_a_private_cluster_with_previews_an_endpoint_and_a_fleet(azkube):  # noqa: F811
     with wiretapped(azkube) as written:
         build_adopt_and_delete(azkube, written)

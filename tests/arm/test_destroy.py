@@ -137,6 +137,7 @@ async def test_a_security_group_on_a_strangers_subnet_is_kept_with_the_network(
 
 
 @pytest.mark.parametrize("stores_the_last", [False, True])
+@pytest.mark.thorough
 async def test_killed_at_any_save_the_next_run_finishes_with_no_write_twice(site, stores_the_last):
     for saves in itertools.count():
         home = MortalHome(site)

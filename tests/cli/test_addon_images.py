@@ -133,6 +133,7 @@ def test_check_tells_each_fault_and_only_warns_of_what_it_cannot_know(
     assert sorted(f["rule"] for f in check()) == ["addon-image-not-found", "addon-not-checked"]
 
 
+@pytest.mark.thorough
 def test_only_a_chart_that_is_new_or_changes_is_looked_up(built, with_helm, registry):
     registry.push_chart("app", "1.0.0", APP)
 

@@ -97,6 +97,7 @@ def test_without_add_ons_it_ends_by_saying_what_to_install(azkube, manifest):
     )
 
 
+@pytest.mark.thorough
 def test_a_failed_first_apply_takes_a_corrected_manifest_and_then_deletes(azkube, manifest):
     azkube.start_sandbox()
     azkube.sandbox.configure({"quotas": {"cores": 3}})
@@ -144,6 +145,7 @@ def test_a_terminal_shows_a_live_tree_and_a_signal_says_how_to_go_on(azkube, sto
         assert terminal.wait() == 128 + stop
 
 
+@pytest.mark.thorough
 def test_an_identity_stays_for_as_long_as_a_cluster_uses_it(azkube, manifest):
     manifest.find("MachineDeployment")["spec"]["replicas"] = 0
     first = manifest.text

@@ -4,6 +4,8 @@ import asyncio
 import copy
 import json
 
+import pytest
+
 from azkube.workload.client import Workloads
 from tests.support import kubenet
 from tests.support.scenarios import wait_until
@@ -109,6 +111,7 @@ def blocked(azkube, pool, text, *extra):
     assert pool in live_pools(azkube)
 
 
+@pytest.mark.thorough
 def test_a_pool_is_made_anew_through_a_stand_in_and_keeps_an_autoscaler_of_others(azkube):
     system = {"mode": "System"}
     azkube(*APPLY, input=manifest({"main": system, "old": {}, "kept": {}}, detached=["kept"]))

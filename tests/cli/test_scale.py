@@ -91,6 +91,7 @@ def test_an_upgrade_is_refused_where_a_template_names_its_image(azkube, manifest
     assert "AzureMachineTemplate/demo-md-0 spec.template.spec.image" in said
 
 
+@pytest.mark.thorough
 def test_create_again_undoes_neither_a_scale_nor_a_resumed_upgrade(azkube):
     first = ("create", "demo", "-k", "v1.34.3", "--node-machine-count", 0)
     azkube(*first, *PATIENT)

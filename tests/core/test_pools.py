@@ -19,6 +19,7 @@ def test_check_is_silent_on_a_pool_flavor(azkube, flavor):
     assert azkube("check", "-f", "-", "-o", "json", input=text).json()["findings"] == []
 
 
+@pytest.mark.thorough
 def test_a_pool_follows_its_autoscaler_and_its_edits_and_goes_in_order(azkube, programs):
     cluster = PoolCluster(azkube, autoscaled=["auto"], sized=["sized"], life="1h")
     cluster.find("MachinePool", "auto")["spec"]["replicas"] = 2
@@ -67,6 +68,7 @@ def test_a_pool_follows_its_autoscaler_and_its_edits_and_goes_in_order(azkube, p
     assert azkube.items("all") == []
 
 
+@pytest.mark.thorough
 def test_a_pool_upgrades_after_its_control_plane_and_replaces_a_stopped_instance(azkube):
     cluster = PoolCluster(azkube, sized=["sized"], life="1h")
     cluster.apply()

@@ -3,6 +3,7 @@
 import copy
 from datetime import UTC, datetime
 
+import pytest
 import yaml
 
 from tests.core.harbor import Harbor
@@ -11,6 +12,7 @@ from tests.support.scenarios import is_ready, nodes, of_type
 TEAM = "node.cluster.x-k8s.io/team"
 
 
+@pytest.mark.thorough
 def test_counts_labels_and_tags_change_in_place_and_a_pause_holds_them(harbor, azkube, programs):
     template = harbor.workers["spec"]["template"]
     template["metadata"]["labels"][TEAM] = "red"
@@ -50,6 +52,7 @@ def test_counts_labels_and_tags_change_in_place_and_a_pause_holds_them(harbor, a
         assert available <= datetime.now(UTC)
 
 
+@pytest.mark.thorough
 def test_machines_and_a_set_make_a_cluster_with_no_control_plane_object(harbor, azkube, programs):
     generated = yaml.safe_load_all(azkube("generate", "harbor").stdout)
     for chart in (each for each in generated if each["kind"] == "HelmChartProxy"):
@@ -82,6 +85,7 @@ def test_machines_and_a_set_make_a_cluster_with_no_control_plane_object(harbor, 
     assert azkube.resources() == azkube.items("machines") == []
 
 
+@pytest.mark.thorough
 def test_two_clusters_in_one_manifest_one_with_the_longest_name(harbor, azkube, programs):
     other = Harbor(azkube, "long" * 11)
     other.workers["metadata"]["name"] = "w" * 63

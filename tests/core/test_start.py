@@ -3,6 +3,8 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from azkube.api.cluster import Cluster
 from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.kubernetes import Secret
@@ -32,6 +34,7 @@ def edit_state(azkube, kind, name, change):
     asyncio.run(edit())
 
 
+@pytest.mark.thorough
 def test_a_first_machine_is_replaced_only_if_it_never_started(harbor, azkube):
     azkube.start_sandbox()
     rule = {"method": "PUT", "path": "virtualMachines/", "status": 400, "code": "InvalidParameter"}
@@ -62,6 +65,7 @@ def test_a_first_machine_is_replaced_only_if_it_never_started(harbor, azkube):
     assert members[0] != members[-1]
 
 
+@pytest.mark.thorough
 def test_keys_of_ones_own_are_used_kept_and_let_another_home_adopt(harbor, azkube, programs):
     pairs = {purpose: pki.new_key_pair(purpose, NOW) for purpose in pki.PURPOSES}
     authority, *_ = bring_keys(harbor, pairs)

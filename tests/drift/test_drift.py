@@ -135,6 +135,7 @@ def test_a_deleted_balancer_and_address_come_back_and_the_machines_wait_to_rejoi
     assert essence(built) == sound
 
 
+@pytest.mark.thorough
 def test_no_volume_goes_with_a_machine_in_a_rollout_a_scale_down_or_a_deletion(tapped, draft):
     others = Others(tapped)
     traces = [*others.service(API), others.security_rule(NODE_RULES), *others.subnet(VNET)]

@@ -55,6 +55,7 @@ def test_r05_ten_passes_leave_a_policys_tag_alone_and_a_tag_edit_replaces_no_ins
 
 
 @pytest.mark.parametrize("mode", ["Uniform", "Flexible"])
+@pytest.mark.thorough
 def test_a_pools_other_backend_pool_tag_and_volumes_survive_its_every_write(azkube, draft, mode):
     draft.spec("AzureMachinePool")["orchestrationMode"] = mode
     with wiretapped(azkube) as sent:

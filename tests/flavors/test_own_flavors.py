@@ -115,6 +115,7 @@ SHOWN_BY_A_WORKER = {
 
 
 @pytest.mark.parametrize("flavor", SHOWN_BY_A_WORKER)
+@pytest.mark.thorough
 def test_a_flavor_becomes_ready_writes_nothing_again_and_deletes_cleanly(azkube, flavor):
     create = ("create", "demo", "--flavor", flavor, "--node-machine-count", "1", *VERSION, "--yes")
     with wiretapped(azkube) as writes:

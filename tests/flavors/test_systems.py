@@ -38,6 +38,7 @@ def mixed_cluster(azkube):
 
 
 @pytest.mark.long
+@pytest.mark.thorough
 def test_workers_join_change_and_never_show_a_password(azkube, programs):
     def apply(status=0):
         arguments = ("apply", "-f", "-", "--yes", "--timeout", "120s")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.azkube import Azkube
 from tests.support.manager import running_manager
 from tests.support.scenarios import wait_until
@@ -39,6 +41,7 @@ def test_with_no_manager_a_command_works_only_while_it_holds_the_lease(tenant):
     assert tenant.azkube.resources() == resources
 
 
+@pytest.mark.thorough
 def test_beside_a_manager_commands_and_kubectl_share_a_cluster(tenant):
     objects, home = tenant.manifest(), tenant.home
     (network,) = (each for each in objects if each["kind"] == "AzureCluster")

@@ -23,6 +23,7 @@ def lifecycle(azkube, monkeypatch, before=lambda *_: None):
     return Lifecycle(run, "live-1", SUBSCRIPTION, "eastus", "Standard_D2s_v3", sandbox=True)
 
 
+@pytest.mark.thorough
 def test_a_cluster_lives_and_leaves_nothing(azkube, monkeypatch, capsys):
     def before(command, *_):
         if command == "delete":

@@ -2,6 +2,8 @@
 
 import socket
 
+import pytest
+
 from tests.support.scenarios import GROUP, OWN_GROUP, SUBSCRIPTION, is_ready, of_type
 from tests.support.schemas import put_problems
 from tests.support.shared import shared
@@ -46,6 +48,7 @@ def link(arm, zone, name):
     arm.put(f"{zone}/virtualNetworkLinks/{name}", {"location": "global", "properties": properties})
 
 
+@pytest.mark.thorough
 def test_a_cluster_in_a_borrowed_zone_adds_and_removes_only_its_own(azkube):
     arm, zone = azkube.arm, f"{HUB_GROUP}/providers/Microsoft.Network/privateDnsZones/corp.internal"
     make_hub(arm)
@@ -91,6 +94,7 @@ def test_a_cluster_in_a_borrowed_zone_adds_and_removes_only_its_own(azkube):
     assert arm.get(f"{zone}/A/wiki")
 
 
+@pytest.mark.thorough
 def test_a_cluster_out_of_reach_says_so_goes_on_with_a_proxy_and_spares_a_shared_zone(azkube):
     arm, zone = azkube.arm, f"{NETWORK}/privateDnsZones/demo.capz.io"
     manifest = Manifest(azkube)

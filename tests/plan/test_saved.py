@@ -97,6 +97,7 @@ def test_a_plan_of_another_release_is_refused(tmp_path, monkeypatch):
     assert "azkube 0.0.1 made it" in refusal.value.cause
 
 
+@pytest.mark.thorough
 def test_an_interrupted_plan_is_finished_by_the_same_command(azkube, draft):
     plan = draft.plan(azkube, "--out", "saved")
     assert interrupt(azkube, azkube.spawn("apply", "--plan", "saved"), signal.SIGTERM, writes=4)

@@ -89,6 +89,7 @@ def test_three_and_five_machines_upgrade_within_their_bounds_though_killed_at_ra
 
 
 @pytest.mark.long
+@pytest.mark.thorough
 def test_a_config_edit_rolls_without_surge_and_the_count_goes_down_as_planned(trio):
     trio.spec["rollout"] = {"strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0}}}
     trio.settings["apiServer"] = {"extraArgs": [{"name": "audit-log-maxage", "value": "9"}]}
@@ -120,6 +121,7 @@ def test_a_config_edit_rolls_without_surge_and_the_count_goes_down_as_planned(tr
 
 
 @pytest.mark.long
+@pytest.mark.thorough
 def test_an_upgrade_whose_machine_fails_stops_and_can_be_undone(trio):
     old = trio.vms()
     trio.spec["version"] = NEW

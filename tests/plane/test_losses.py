@@ -1,5 +1,7 @@
 """A control plane that loses machines at the worst moments, through the command line."""
 
+import pytest
+
 from tests.plane.trio import assert_orderly
 from tests.repair.marks import condemn
 from tests.support.manager import running_manager
@@ -52,6 +54,7 @@ def test_a_machine_that_has_recovered_since_an_earlier_run_condemned_it_is_kept(
     assert (trio.vms(), trio.azkube.writes()) == (vms, writes)
 
 
+@pytest.mark.thorough
 def test_a_machine_that_failed_to_join_does_not_keep_a_lost_one_from_its_repair(trio):
     old = trio.vms()
     trio.spec["kubeadmConfigSpec"]["joinConfiguration"]["nodeRegistration"]["name"] = "Not_A_Name"

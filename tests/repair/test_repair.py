@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.plan.draft import Draft
 from tests.plane.trio import Trio
 from tests.repair.marks import condemn
@@ -85,6 +87,7 @@ def test_r12_a_stopped_vm_and_an_evicted_one_are_named_and_then_replaced(built, 
     assert [is_ready(node) for node in nodes(built, programs)] == [True] * 4
 
 
+@pytest.mark.thorough
 def test_a_failed_vm_is_replaced_only_if_its_node_stays_silent(built, programs):
     def break_all(method, path):
         rule = {"method": method, "path": path, "when": "operation"}
@@ -117,6 +120,7 @@ def test_a_failed_vm_is_replaced_only_if_its_node_stays_silent(built, programs):
     assert built.arm.get(recovered)["properties"]["provisioningState"] == "Succeeded"
 
 
+@pytest.mark.thorough
 def test_a_cluster_that_is_mostly_or_wholly_off_or_gone_is_reported_and_left_alone(built, programs):
     everything, vms = built.resources(), of_type(built, "virtualMachines")
     for vm in workers(built):
@@ -167,6 +171,7 @@ def test_r19_a_machine_that_never_joins_is_named_with_its_stage_and_boot_log(bui
     assert broken in built("logs", "nobody", status=1).stderr
 
 
+@pytest.mark.thorough
 def test_a_health_check_under_a_manager_obeys_pause_and_its_limit(built, programs):
     def deadlock(vm, status="True"):
         patch = {"status": {"conditions": [{"type": "KernelDeadlock", "status": status}]}}

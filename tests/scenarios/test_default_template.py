@@ -1,5 +1,7 @@
 """Upstream's default template, unchanged, from the command line to the real kubectl."""
 
+import pytest
+
 from tests.support.scenarios import GROUP, apply_template, is_ready, kubectl, nodes, of_type
 
 
@@ -71,6 +73,7 @@ def test_three_control_planes_join_one_at_a_time_in_three_zones(azkube, programs
     assert made == ["networkInterfaces", "virtualMachines"] * 3
 
 
+@pytest.mark.thorough
 def test_a_location_without_zones_gets_availability_sets(azkube):
     apply_template(azkube, AZURE_LOCATION="westus")
 

@@ -28,6 +28,7 @@ def test_a_permanent_error_ends_the_command_with_the_whole_message_and_the_field
     apply_template(azkube)
 
 
+@pytest.mark.thorough
 def test_throttling_paging_short_tokens_and_server_faults_pass_quietly(azkube, programs):
     def fault(method, path, status, code, **more):
         return {"method": method, "path": path, "status": status, "code": code, "times": 2, **more}

@@ -56,6 +56,7 @@ def test_a_delete_killed_again_and_again_leaves_nothing(built):
     assert built.items("clusters") == built.items("secrets") == []
 
 
+@pytest.mark.thorough
 def test_the_sandbox_may_restart_between_two_halves_of_an_apply(azkube, programs, undisturbed):
     assert interrupt(azkube, start_apply(azkube), signal.SIGKILL, len(undisturbed) - 7)
     azkube.sandbox.stop()
@@ -81,6 +82,7 @@ def test_a_second_apply_at_the_same_time_is_told_of_the_first(azkube):
     assert f"process {first.pid}" in second.stderr
 
 
+@pytest.mark.thorough
 def test_of_two_homes_that_start_together_only_one_builds(azkube, undisturbed):
     homes = [azkube, azkube.other_home()]
 

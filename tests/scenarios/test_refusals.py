@@ -34,6 +34,7 @@ def test_a_machine_is_built_once_the_policy_and_the_shortage_are_over(azkube):
 @pytest.mark.parametrize(
     ("flavor", "match", "machines"), [("machinepool", "ScaleSets", 2), ("aks", "pool0", 1)]
 )
+@pytest.mark.thorough
 def test_a_pool_fills_once_there_is_room(azkube, flavor, match, machines):
     azkube("sandbox", "fault", "allocation", "--match", match)
     errors = create(azkube, "--flavor", flavor, status=1)

@@ -90,6 +90,7 @@ def test_a_topology_is_built_edited_rebased_and_deleted(azkube, classy):
 
 
 @pytest.mark.long
+@pytest.mark.thorough
 def test_an_upgrade_goes_from_the_control_plane_through_the_deployments_in_order(azkube, classy):
     wanted, classy.topology["version"] = classy.topology["version"], "v1.34.1"
     held = {"annotations": {"topology.cluster.x-k8s.io/defer-upgrade": ""}}

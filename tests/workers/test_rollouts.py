@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime
 
+import pytest
 import yaml
 
 from tests.support.scenarios import kubectl, nodes, of_type, wait_until
@@ -92,6 +93,7 @@ def test_a_failing_rollout_keeps_the_old_machines_and_undoing_it_removes_only_th
     assert len([m for m in built.items("machines") if m["status"]["phase"] == "Running"]) == 3
 
 
+@pytest.mark.thorough
 def test_workers_scale_to_zero_and_back_and_roll_once_after_a_time(built, draft, programs):
     first, spec = workers(built), draft.spec("MachineDeployment")
     spec["replicas"] = 0
@@ -115,6 +117,7 @@ def test_workers_scale_to_zero_and_back_and_roll_once_after_a_time(built, draft,
     assert apply_as_planned(draft, built, "--prune")[0] == third
 
 
+@pytest.mark.thorough
 def test_a_pause_and_on_delete_replace_only_the_machine_that_is_deleted(built, draft, programs):
     first, spec = workers(built), draft.spec("MachineDeployment")
     draft.template("AzureMachineTemplate")["vmSize"] = LARGE

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import yaml
 
 from tests.support.manager import running_manager
@@ -43,6 +44,7 @@ def stuck(azkube, words, *arguments, input=""):
         process.communicate()
 
 
+@pytest.mark.thorough
 def test_delete_again_with_an_edit_frees_a_deployment_and_then_a_cluster(built, draft, programs):
     node, _ = sorted(workers(built))
     hold_with_pod_and_volume(built, programs, node)
@@ -69,6 +71,7 @@ def test_delete_again_with_an_edit_frees_a_deployment_and_then_a_cluster(built, 
     assert built.items("machines") == []
 
 
+@pytest.mark.thorough
 def test_a_manager_rolls_as_planned_and_exclusions_end_a_blocked_drain(built, draft, programs):
     first, since = workers(built), len(built.writes())
     hold_with_pod_and_volume(built, programs, min(first))
@@ -91,6 +94,7 @@ def test_an_upgrade_names_the_machines_that_on_delete_leaves_behind(built, draft
     assert f"do not run Kubernetes v1.34.4 yet: {', '.join(first)}." in said
 
 
+@pytest.mark.thorough
 def test_timeouts_delete_a_deployment_of_a_cluster_whose_api_is_down(built, draft):
     stages = ("nodeDrain", "nodeVolumeDetach", "nodeDeletion")
     draft.template("MachineDeployment").update({f"{stage}Timeout": "1s" for stage in stages})

@@ -176,6 +176,7 @@ async def test_every_option_that_is_not_refused_reaches_helm(helm, release, work
         await helm.install(replace(release, options=options.to_json()), workload)
 
 
+@pytest.mark.thorough
 async def test_a_crd_that_is_served_late_is_waited_for(programs, release, charts, workload):
     late = replace(release, values="group: late.test")
     task = asyncio.create_task(HelmInstaller(programs.helm).install(late, workload))
@@ -199,6 +200,7 @@ async def test_a_crd_that_is_served_late_is_waited_for(programs, release, charts
     assert await workload.get("late.test/v1", "Widget", "widget", release.namespace)
 
 
+@pytest.mark.thorough
 async def test_a_crd_that_never_comes_is_a_permanent_error(programs, release, workload):
     never = replace(release, values="group: never.test")
     with pytest.raises(UserError, match='no matches for kind "Widget"'):
