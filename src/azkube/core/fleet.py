@@ -9,6 +9,7 @@ from azkube.api.base import Object
 from azkube.api.cluster import Cluster
 from azkube.api.common import NodeDeletion, Reference, Replicas, TemplateMeta, VersionCount
 from azkube.api.conditions import get_condition, is_true, set_condition
+from azkube.api.errors import TransientError
 from azkube.api.kinds import model_for
 from azkube.api.machine import Machine, MachineSpec
 from azkube.api.machine_deployment import MachineTemplate
@@ -27,7 +28,7 @@ from azkube.core.blueprint import (
 )
 from azkube.runtime.cache import ClusterKey
 from azkube.runtime.controller import Context, Done, Outcome, Waiting
-from azkube.runtime.objects import Objects, is_owned_by
+from azkube.runtime.objects import Objects, is_owned_by, key_of
 from azkube.store.protocol import Conflict, Key
 
 _WAIVERS = (labels.EXCLUDE_DRAINING, labels.EXCLUDE_VOLUME_WAIT)
@@ -53,6 +54,15 @@ async def claim_templates(ctx: Context, blueprint: Blueprint, cluster: Cluster) 
         if template and template.origin:
             found = contract.require(ctx.objects, template.origin, blueprint.owner)
             await contract.claim(ctx, found, cluster)
+
+
+def require_no_dying_parts(objects: Objects, new: NewMachine) -> None:
+    """A stray that is being deleted would be taken for the new Machine's own part, and then go."""
+    if objects.cache.store.is_atomic:  # As a plan's is, in which nothing would ever go.
+        return
+    for key in map(key_of, new.objects):
+        if dig(objects.cache.bodies.get(key, {}), "metadata", "deletionTimestamp"):
+            raise TransientError(f"{key}, left by an interrupted creation, is still being deleted")
 
 
 async def add(objects: Objects, blueprint: Blueprint, new: NewMachine, made: int) -> None:

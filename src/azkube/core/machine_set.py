@@ -139,7 +139,8 @@ class _Pass:
             return turnover.raised(obstacle)
         taken = fleet.names_in_use(blueprint, ctx.objects)
         for made, name in islice(blueprint.names(taken), count):
-            await fleet.add(ctx.objects, blueprint, blueprint.stamp(name), made)
+            fleet.require_no_dying_parts(ctx.objects, new := blueprint.stamp(name))
+            await fleet.add(ctx.objects, blueprint, new, made)
         return None
 
 

@@ -195,6 +195,7 @@ async def add(
 ) -> Machine:
     made, name = next(blueprint.names(fleet.names_in_use(blueprint, objects)))
     new = blueprint.stamp(name, domain)
+    fleet.require_no_dying_parts(objects, new)
     if joins:
         _hook(new.machine)
     # `fleet.add` stores the owner too, so the record moves in one transaction.
