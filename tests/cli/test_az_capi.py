@@ -15,6 +15,7 @@ def of_kind(items, kind):
     return [item for item in items if item["kind"] == kind]
 
 
+@pytest.mark.thorough
 def test_a_cluster_from_az_capis_command_line_through_an_upgrade(azkube):
     create = ("create", "-n", "demo", "-k", "1.33.4", "-t", "team=web", *SMALL)
     old = ("-x", "--pivot", "-j", "m", "-q", "g", "--wait-for-nodes", "1")

@@ -29,6 +29,7 @@ def test_there_is_one_manager_and_ctrl_c_ends_it_well(azkube):
     assert (lines[-1]["level"], lines[-1]["message"]) == ("info", "manager stopped")
 
 
+@pytest.mark.thorough
 def test_a_manager_builds_a_new_cluster_and_a_delete_beside_it_lists_what_was_kept(azkube):
     with running_manager(azkube, env={"AZKUBE_BOOTSTRAP_TOKEN_TTL": "10s"}) as manager:
         created = azkube("create", "demo", "--node-machine-count", 1, *PATIENT)

@@ -201,6 +201,13 @@ def _paused_leader_stays_silent(operator, home, leader, other):
 def test_a_fleet_is_run_with_kubectl(programs, tmp_path):
     with installed(programs, tmp_path) as operator:
         upstream_templates_are_built_scaled_and_deleted(operator)
+
+
+@pytest.mark.long
+@pytest.mark.thorough
+@pytest.mark.timeout(600)
+def test_a_fleet_outlasts_namespaces_shards_and_leaders(programs, tmp_path):
+    with installed(programs, tmp_path) as operator:
         default_addons_are_given_and_a_namespace_takes_its_clusters_along(operator)
         shards_keep_apart_and_a_throttled_subscription_delays_no_other(operator)
         a_leader_is_replaced_and_never_writes_again(operator)

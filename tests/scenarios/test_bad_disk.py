@@ -114,6 +114,7 @@ def test_a_state_that_cannot_be_written_can_still_be_read(built, trouble):
     assert (read_all(state), built.writes()) == (before, writes)
 
 
+@pytest.mark.thorough
 def test_a_create_goes_on_after_the_disk_has_filled(azkube):
     assert "space" in apply_template(azkube, status=1, **FULL).stderr
     assert not list(azkube.home.glob("*sandbox.db*"))

@@ -4,9 +4,12 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from tests.support.shared import CHECKOUT
 
 
+@pytest.mark.thorough
 def test_the_wheel_alone_builds_a_cluster_and_starts_its_own_sandbox(azkube, tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=CHECKOUT, check=True, capture_output=True)

@@ -25,7 +25,9 @@ def undisturbed(built_once):
 
 
 @pytest.mark.parametrize(
-    ("how", "stride"), [(signal.SIGKILL, 1), (signal.SIGINT, 3)], ids=["kill", "ctrl-c"]
+    ("how", "stride"),
+    [(signal.SIGKILL, 1), pytest.param(signal.SIGINT, 3, marks=pytest.mark.thorough)],
+    ids=["kill", "ctrl-c"],
 )
 @pytest.mark.long
 def test_an_apply_stopped_again_and_again_ends_as_an_undisturbed_one(

@@ -110,6 +110,7 @@ async def test_a_deletion_during_an_outage_is_not_missed(api, namespace, config,
         assert sorted(gone) == ["again", "gone"]
 
 
+@pytest.mark.thorough
 async def test_a_watch_that_falls_silent_is_replaced(api, namespace, config, link, monkeypatch):
     monkeypatch.setattr(client, "WATCH_SECONDS", 1)
     monkeypatch.setattr(client, "_TIMEOUT", aiohttp.ClientTimeout(total=2))

@@ -38,7 +38,7 @@ def put_in_place(home, objects):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("way", ["annotation", "command"])
+@pytest.mark.parametrize("way", [pytest.param("annotation", marks=pytest.mark.thorough), "command"])
 def test_it_waits_to_be_asked_and_then_replaces_nothing(azkube, capz, kube_home, way):
     home, before, writes = kube_home, azkube.resources(), azkube.writes()
     uids = put_in_place(home, capz.objects)
