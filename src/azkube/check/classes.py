@@ -13,7 +13,7 @@ from azkube.api.base import Object
 from azkube.api.paths import FieldPath, parse_path
 from azkube.check.rule import At
 from azkube.check.world import World
-from azkube.core.topology.pointers import name_matches, pointer_steps
+from azkube.core.topology.pointers import pointer_steps, selects_part
 
 if TYPE_CHECKING:
     from azkube.api.class_patches import PatchSelector
@@ -39,14 +39,7 @@ class Slot:
         return (reference.api_version, reference.kind) == (selector.api_version, selector.kind)
 
     def is_selected_by(self, selector: "PatchSelector") -> bool:
-        match = selector.match_resources
-        names = {
-            "infrastructureCluster": ["*"] if match.infrastructure_cluster else [],
-            "controlPlane": ["*"] if match.control_plane else [],
-            "machineDeployment": match.machine_deployment_class.names,
-            "machinePool": match.machine_pool_class.names,
-        }[self.part]
-        return self.is_of(selector) and any(name_matches(n, self.worker_class) for n in names)
+        return self.is_of(selector) and selects_part(selector, self.part, self.worker_class)
 
 
 def classes(world: World) -> "list[ClusterClass]":

@@ -14,7 +14,7 @@ from azkube.api.kinds import find_kind, from_json, model_for
 from azkube.api.paths import FieldPath, dig, format_path
 from azkube.api.topology import TemplateReference
 from azkube.api.v1beta1.moves import MOVES
-from azkube.core.topology.pointers import name_matches, operated, pointer_steps
+from azkube.core.topology.pointers import operated, pointer_steps, selects_part
 from azkube.core.topology.sources import Source, TopologyError, Trace
 from azkube.core.topology.values import evaluated, value_of
 from azkube.core.topology.variables import Variables
@@ -121,15 +121,8 @@ def _operations(
 
 
 def _selects(selector: PatchSelector, reference: TemplateReference, use: Use) -> bool:
-    match = selector.match_resources
-    names = {
-        "infrastructureCluster": ["*"] if match.infrastructure_cluster else [],
-        "controlPlane": ["*"] if match.control_plane else [],
-        "machineDeployment": match.machine_deployment_class.names,
-        "machinePool": match.machine_pool_class.names,
-    }[use.part]
     is_of_kind = (selector.api_version, selector.kind) == (reference.api_version, reference.kind)
-    return is_of_kind and any(name_matches(each, use.worker_class) for each in names)
+    return is_of_kind and selects_part(selector, use.part, use.worker_class)
 
 
 def _editor(path: FieldPath, body: Json, edits: _Edits) -> Source | None:

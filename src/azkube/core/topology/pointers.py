@@ -4,6 +4,11 @@ A stored template has lost its empty lists and maps, so what a path lacks counts
 that the kind does not have is caught when the result is read.
 """
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from azkube.api.class_patches import PatchSelector
+
 from typing import Any
 
 
@@ -37,3 +42,15 @@ def operated(node: Any, op: str, steps: tuple[str, ...], value: Any) -> Any:
     if rest:
         return [operated(node[0] if node else None, op, rest, value), *node[1:]]
     return [value, *node] if step == "0" else [*node, value]
+
+
+def selects_part(selector: "PatchSelector", part: str, worker_class: str) -> bool:
+    """Whether it names this part of a class, whatever the template's kind."""
+    match = selector.match_resources
+    names = {
+        "infrastructureCluster": ["*"] if match.infrastructure_cluster else [],
+        "controlPlane": ["*"] if match.control_plane else [],
+        "machineDeployment": match.machine_deployment_class.names,
+        "machinePool": match.machine_pool_class.names,
+    }[part]
+    return any(name_matches(each, worker_class) for each in names)
