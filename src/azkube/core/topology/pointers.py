@@ -4,12 +4,10 @@ A stored template has lost its empty lists and maps, so what a path lacks counts
 that the kind does not have is caught when the result is read.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from azkube.api.class_patches import PatchSelector
-
-from typing import Any
 
 
 def name_matches(pattern: str, name: str) -> bool:
