@@ -8,8 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from azkube.api.errors import UserError
-from azkube.operations.move.handover import Asked, cancel_moves, move_clusters
+from azkube.api.errors import TransientError, UserError
+from azkube.operations.move.cancelling import cancel_moves
+from azkube.operations.move.handover import Asked, move_clusters
 from azkube.operations.move.marks import mark_of
 from azkube.operations.state import is_paused
 from azkube.store.home import SqliteHome
@@ -189,6 +190,69 @@ async def test_a_move_that_is_given_up_or_sent_elsewhere_leaves_a_copy_that_neve
         with pytest.raises(UserError, match="only part of cluster"):
             await move(source, to, name)
     assert is_paused(cluster_in(there))
+
+
+class VanishingHome(SqliteHome):
+    """It is wiped, or stops answering, as soon as `source` has handed over."""
+
+    def __init__(self, path, source, is_wiped):
+        super().__init__(path)
+        self.source, self.is_wiped = source, is_wiped
+
+    @asynccontextmanager
+    async def open(self):
+        async with super().open() as store:
+            get = store.get
+
+            async def until_lost(key):
+                if getattr(mark_of(cluster_in(self.source)), "phase", "") != "left":
+                    return await get(key)
+                if not self.is_wiped:
+                    raise TransientError("no route to host")
+                return None
+
+            store.get = until_lost
+            yield store
+
+
+@pytest.mark.parametrize("is_wiped", [False, True])
+async def test_a_destination_lost_at_the_handover_costs_nothing(azkube, tmp_path, is_wiped):
+    here, there = homes(tmp_path)
+    before, asked = contents(here), Asked([], None, lambda _: None)
+    name, lost = cluster_in(here)["metadata"]["name"], VanishingHome(there.path, here, is_wiped)
+    with pytest.raises(UserError, match=f"move {name} --cancel --destination-lost"):
+        await move_clusters(SimpleNamespace(home=here), AGREEING, lost, asked)
+
+    ours = SqliteHome(azkube.home / "sandbox.db")
+    azkube.home.mkdir(exist_ok=True)
+    async with ours.open() as store:
+        store.restore(here.read())
+    assert "--destination-lost" in azkube("move", name, "--cancel", "--yes", status=1).stderr
+    assert "--orphan" in azkube("move", name, "--cancel", "--destination-lost", "--yes").stderr
+    assert contents(ours) == before
+    with pytest.raises(UserError, match="only part of cluster"):
+        await move(there, SqliteHome(tmp_path / "third.db"))
+
+
+async def test_a_source_is_taken_back_only_while_it_is_whole(tmp_path):
+    _, log = await move(*homes(tmp_path / "whole"))
+    turn = next(n for n, text in enumerate(log) if '"left"' in text)
+    for writes, is_whole in ((turn + 2, True), (turn + 3, False), (len(log) - 4, False)):
+        here, there = homes(tmp_path / str(writes))
+        before = contents(here)
+        with pytest.raises(Killed):
+            await move(here, there, writes=writes)
+        cancelling = cancel_moves(
+            SimpleNamespace(home=here), AGREEING, Asked([], None, print), is_lost=True
+        )
+        if not is_whole:
+            with pytest.raises(UserError, match="restore a backup"):
+                await cancelling
+            continue
+        await cancelling
+        with pytest.raises(UserError, match="already"):
+            await move(here, there)
+        assert (contents(here), is_paused(cluster_in(there))) == (before, True)
 
 
 def _of_rke2(cluster):

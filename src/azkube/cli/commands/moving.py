@@ -55,6 +55,9 @@ def move(
         bool, _flag("--allow-stale", "Restore although Azure has changed since.")
     ] = False,
     cancel: Annotated[bool, _flag("--cancel", "Give up a move that was cut short.")] = False,
+    destination_lost: Annotated[
+        bool, _flag("--destination-lost", "With --cancel: even after the handover.")
+    ] = False,
     dry_run: Annotated[bool, _flag("--dry-run", "Only show what would be moved.")] = False,
     namespace: opt.Namespace = None,
     timeout: Annotated[
@@ -67,6 +70,8 @@ def move(
     ] = None,
 ) -> None:
     """Move clusters between this machine, Kubernetes and a backup. Safe to run again."""
+    if destination_lost and not (cancel and names):
+        raise typer.BadParameter("--destination-lost needs --cancel and the cluster's name")
     aims = sum(map(bool, (to_kubeconfig, to_local, to_directory, cancel)))
     if aims > 1 or not (aims or from_directory):
         raise typer.BadParameter("give one of --to-kubeconfig, --to-local and --to-directory")
@@ -87,12 +92,13 @@ def move(
     from azkube.cli.places import home_of
     from azkube.cli.running import perform
     from azkube.operations.move.backups import back_up
-    from azkube.operations.move.handover import Asked, cancel_moves, move_clusters
+    from azkube.operations.move.cancelling import cancel_moves
+    from azkube.operations.move.handover import Asked, move_clusters
 
     asked = Asked(names or [], namespace, _show_plan, dry_run, timeout)
     cloud = "sandbox" if source.sandbox else "azure"
     if cancel:
-        keys = perform(source, cancel_moves, asked)
+        keys = perform(source, cancel_moves, asked, is_lost=destination_lost)
         done = "would be" if dry_run else "is"
         lines = [f"The move of cluster {key.name} {done} given up." for key in keys]
         data = {"cancelled": [key._asdict() for key in keys], "dryRun": dry_run}

@@ -51,9 +51,9 @@ async def copy(store: Store, cluster: Key, objects: Bodies, mark: Mark) -> None:
 
 
 async def commit(store: Store, cluster: Key, mark: Mark, bodies: Bodies, going: set[Key]) -> None:
-    """From here on the source can only be removed."""
+    """From here on the move is finished, unless its destination is lost."""
     loose = sorted(key for key in going if not is_member(bodies[key], cluster))
-    left = replace(mark, phase=Phase.LEFT, going=loose)
+    left = replace(mark, phase=Phase.LEFT, going=loose, is_whole=True)
     await edit(store, cluster, lambda body: marked(body, left))
 
 

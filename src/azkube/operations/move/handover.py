@@ -20,6 +20,7 @@ from azkube.operations.move.marks import (
     marked,
     released,
     was_paused,
+    way_out,
 )
 from azkube.operations.move.planning import (
     UNCHANGED,
@@ -108,21 +109,6 @@ async def move_clusters(target: Target, audience: Audience, to: Home, asked: Ask
     return plan
 
 
-async def cancel_moves(target: Target, audience: Audience, asked: Asked) -> list[Key]:
-    """Give up moves and backups that were cut short before the source let go."""
-    bodies = await look_into(target.home)
-    keys = chosen(bodies.values(), asked.names, asked.namespace)
-    keys = [key for key in keys if mark_of(bodies[key])]
-    for key in keys:
-        _require_leaving(bodies[key])
-    if keys and not asked.dry_run:
-        audience.confirm(f"Give up the move of {', '.join(key.name for key in keys)}?")
-        async with holding(target.home, keys) as source:
-            for key in keys:
-                await edit(source.store, key, lambda body: released(_require_leaving(body)))
-    return keys
-
-
 async def unmanaged(end: End, cluster: Key) -> list[Key]:
     labels = dig(await end.store.get(cluster) or {}, "metadata", "labels") or {}
     return [] if await end.home.has_manager(cluster.namespace, labels) else [cluster]
@@ -177,7 +163,7 @@ def _is_copied(ours: Json | None, theirs: Json | None, plan: MovePlan) -> bool:
         f"cluster {name} has left {plan.source} already",
         cause=f"it went to {mark.other}, and its copy is not in {plan.destination}",
         state=UNCHANGED,
-        fix=f"run that move again; if the cluster runs elsewhere by now, forget what is left of "
+        fix=f"{way_out(name, mark)}. If the cluster runs elsewhere by now, forget what is left of "
         f"it here with `azkube delete {name} --orphan`",
         reason="UnfinishedMove",
     )
@@ -194,14 +180,32 @@ async def _move(source: End, destination: End, cluster: Key, timeout: float | No
         except (UserError, TransientError):
             await take_back(source, cluster)
             raise
-    await edit(destination.store, cluster, _arrived)
     bodies = await bodies_in(source.store)
     if left := mark_of(bodies.get(cluster)):
+        await _confirm_arrival(destination, cluster, left)
+        await edit(source.store, cluster, lambda body: marked(body, replace(left, is_whole=False)))
         going = Luggage(bodies).only_of(cluster, also=left.going)
         # What it has come to use since it was copied exists only here.
         going = {key for key in going if key in left.going or is_member(bodies[key], cluster)}
         await copying.remove(source.store, cluster, going)
     await edit(destination.store, cluster, released)
+
+
+async def _confirm_arrival(destination: End, cluster: Key, left: Mark) -> None:
+    """The last look at the destination before the source's objects go."""
+    try:
+        if await edit(destination.store, cluster, _arrived):
+            return
+        cause = "its copy there has gone"
+    except (UserError, TransientError) as error:
+        cause = str(error).partition("\n")[0]
+    raise UserError(
+        f"cannot finish the move of cluster {cluster.name} to {destination.home.name}",
+        cause=cause,
+        state="the cluster is paused at the source; Azure is untouched",
+        fix=way_out(cluster.name, left),
+        reason="UnfinishedMove",
+    )
 
 
 async def _copy_and_commit(
@@ -253,19 +257,3 @@ def _essence(objects: Bodies) -> dict[Key, object]:
 def _arrived(cluster: Json) -> Json:
     mark = mark_of(cluster)
     return marked(cluster, replace(mark, phase=Phase.ARRIVED)) if mark else cluster
-
-
-def _require_leaving(cluster: Json) -> Json:
-    mark, name = mark_of(cluster), Key.of(cluster).name
-    if mark and mark.phase is not Phase.LEAVING:
-        is_partial = mark.phase is Phase.ARRIVING
-        raise UserError(
-            f"the move of cluster {name} cannot be given up at this end",
-            cause=f"this is its destination, and {mark.other} its source"
-            if mark.phase is not Phase.LEFT
-            else f"it has been handed over to {mark.other}",
-            state="nothing was changed",
-            fix="run that move again"
-            + (", or give it up at the source and then use `delete --orphan` here" * is_partial),
-        )
-    return cluster

@@ -4,8 +4,9 @@
     destination:           arriving, copy        arrived              (unmarked)
 
 A marked cluster is paused. Each step is one write, and the next run goes on from the marks. The
-destination is `arrived` only once the source is `left`, which is never undone: so no order of
-kills and commands leaves both unpaused.
+destination is `arrived` only once the source is `left`, and runs only once the source has gone: so
+no order of kills and commands leaves both unpaused. `left` is undone only on the person's word that
+the destination is lost, and only while the source is whole.
 """
 
 import json
@@ -36,6 +37,8 @@ class Mark:
     was_paused: bool
     going: list[Key] = field(default_factory=list)
     """When `left`: what is to be removed although it bears no label of the cluster."""
+    is_whole: bool = False
+    """When `left`: nothing has been removed yet. Earlier releases did not say."""
 
 
 def mark_of(cluster: Json | None) -> Mark | None:
@@ -44,7 +47,8 @@ def mark_of(cluster: Json | None) -> Mark | None:
     try:
         said = json.loads(text)
         going = [Key(*each) for each in said["going"]]
-        return Mark(Phase(said["phase"]), said["id"], said["other"], said["was_paused"], going)
+        phase, is_whole = Phase(said["phase"]), said.get("is_whole") is True
+        return Mark(phase, said["id"], said["other"], said["was_paused"], going, is_whole)
     except (ValueError, KeyError, TypeError):
         raise UserError(
             f"cannot tell how far the move of {Key.of(cluster)} has got",
@@ -58,13 +62,28 @@ def refuse_if_moving(cluster: Json | None) -> None:
     if cluster and (mark := mark_of(cluster)):
         way = "to" if mark.phase in (Phase.LEAVING, Phase.LEFT) else "from"
         name = Key.of(cluster).name
-        cancel = f", or give it up with `azkube move {name} --cancel`"
         raise UserError(
             f"cluster {name} is paused by an unfinished move {way} {mark.other}",
             state="nothing was changed",
-            fix="run that move again" + (cancel if mark.phase is Phase.LEAVING else ""),
+            fix=way_out(name, mark),
             reason="UnfinishedMove",
         )
+
+
+def way_out(name: str, mark: Mark) -> str:
+    """What a person can do about an unfinished move, at the end that has this mark."""
+    again, cancel = "run that move again", f"azkube move {name} --cancel"
+    match mark.phase:
+        case Phase.LEAVING:
+            return f"{again}, or give it up with `{cancel}`"
+        case Phase.ARRIVING:
+            return f"{again}, or give it up at the source and then use `delete --orphan` here"
+        case Phase.ARRIVED:
+            return again
+    lost = f"{again}; if {mark.other} is lost for good,"
+    if mark.is_whole:
+        return f"{lost} take the cluster back with `{cancel} --destination-lost`"
+    return f"{lost} use `azkube delete {name} --orphan` here, and restore a backup"
 
 
 def was_paused(cluster: Json) -> bool:

@@ -11,7 +11,7 @@ from azkube.api.references import named_by
 from azkube.core.blueprint import REVISION
 from azkube.operations.move.copying import says_the_same
 from azkube.operations.move.luggage import Luggage, aso_credentials, is_member, owners
-from azkube.operations.move.marks import Phase, cluster_id, mark_of, was_paused
+from azkube.operations.move.marks import Phase, cluster_id, mark_of, was_paused, way_out
 from azkube.operations.references import Bodies, parts_of_clusters, references
 from azkube.operations.state import find_cluster
 from azkube.operations.takeover.sources import require_taken_over
@@ -91,7 +91,7 @@ def require_whole(cluster: Key, bodies: Bodies, home: str) -> None:
             f"{home} may hold only part of cluster {cluster.name}",
             cause=f"its move {way} {mark.other} is unfinished",
             state=UNCHANGED,
-            fix="run that move again first",
+            fix=way_out(cluster.name, mark),
             reason="UnfinishedMove",
         )
 
