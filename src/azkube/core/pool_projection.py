@@ -8,7 +8,7 @@ from azkube.api.kinds import model_for
 from azkube.api.kubeadm import KubeadmConfig
 from azkube.api.kubernetes import Secret
 from azkube.api.machine_pool import MachinePool
-from azkube.core import contract, fleet, pool_data, pool_machines
+from azkube.core import contract, fleet, pool_machines
 from azkube.runtime.objects import Objects
 
 
@@ -21,6 +21,8 @@ async def project_pool(scratch: Objects, pool: MachinePool, cluster: Cluster) ->
         await pool_machines.refresh(pool, machine, scratch)
     if not isinstance(config, KubeadmConfig):
         return
+    from azkube.core import pool_data
+
     stored = scratch.get(Secret, config.namespace, config.name)
     secret = stored or pool_data.blank_secret(config, cluster)
     pool_data.stamp(secret, config, pool)

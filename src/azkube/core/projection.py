@@ -16,9 +16,6 @@ from azkube.api.machine_deployment import MachineDeployment, MachineSet
 from azkube.api.machine_pool import MachinePool
 from azkube.core import contract, fleet, pool_machines, revisions, rollout, victims
 from azkube.core.blueprint import Blueprint, for_control_plane, for_machine_set
-from azkube.core.plane.forecast import forecast
-from azkube.core.plane.seats import seats_of
-from azkube.core.plane.steps import Add, domains_of
 from azkube.core.pool_projection import project_pool
 from azkube.runtime.objects import Objects, key_of
 from azkube.store.protocol import Key
@@ -71,6 +68,8 @@ async def project(
     projection = Projection()
     reference = cluster.spec.control_plane_ref
     if reference and (plane := scratch.get(KubeadmControlPlane, cluster.namespace, reference.name)):
+        from azkube.core.plane.steps import domains_of
+
         domains = domains_of(cluster) or sorted(zones)
         await _project_control_plane(scratch, plane, cluster, domains, projection)
 
@@ -167,6 +166,10 @@ async def _project_control_plane(
     domains: Sequence[str],
     projection: Projection,
 ) -> None:
+    from azkube.core.plane.forecast import forecast
+    from azkube.core.plane.seats import seats_of
+    from azkube.core.plane.steps import Add
+
     blueprint = for_control_plane(plane, cluster.name, scratch)
     await _refreshed(scratch, blueprint)
     machines = {each.name: each for each in fleet.machines_of(plane, cluster.name, scratch)}

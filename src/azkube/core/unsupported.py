@@ -13,11 +13,8 @@ from azkube.api.machine import Machine
 from azkube.api.machine_deployment import MachineDeployment, MachineSet
 from azkube.api.machine_pool import MachinePool
 from azkube.api.refusal import Refusal
-from azkube.core.bootstrap.unsupported import unsupported
-from azkube.core.chart_values import release_of
 from azkube.core.contract import Provided
 from azkube.core.credentials import IN_USE
-from azkube.workload.helm_arguments import problems
 
 _WORKER_FIELDS = [
     Refusal("spec.template.spec.providerID", "each machine gets an id of its own", "remove it"),
@@ -99,6 +96,8 @@ def refused_edits(old: Object, new: Object) -> list[Refusal]:
         if (was := before.at(*path.split("."))) and was != (now := after.at(*path.split(".")))
     ]
     if isinstance(old, HelmChartProxy) and isinstance(new, HelmChartProxy):
+        from azkube.core.chart_values import release_of
+
         was, now = release_of(old).name, release_of(new).name
         if was != now and not old.spec.release_name:
             refused.append(_changed("spec.releaseName", was, now))
@@ -150,6 +149,8 @@ def _shown(value: object) -> str:
 
 
 def _of_kubeadm(path: str, spec: KubeadmConfigSpec, version: str | None = None) -> list[Refusal]:
+    from azkube.core.bootstrap.unsupported import unsupported
+
     return [
         Refusal("spec.version" if e.field == "version" else f"{path}.{e.field}", e.cause, e.fix)
         for e in unsupported(spec, version)
@@ -157,6 +158,9 @@ def _of_kubeadm(path: str, spec: KubeadmConfigSpec, version: str | None = None) 
 
 
 def _of_chart(chart: HelmChartProxy) -> Iterator[Refusal]:
+    from azkube.core.chart_values import release_of
+    from azkube.workload.helm_arguments import problems
+
     if chart.spec.credentials and not chart.spec.repo_url.startswith("oci://"):
         cause = "as in Cluster API, they are a login to an OCI registry, and repoURL names none"
         yield Refusal("spec.credentials", cause, "use an oci:// repoURL, or remove them")

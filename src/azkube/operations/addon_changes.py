@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from azkube.api.cluster import Cluster
-from azkube.api.go_template import TemplateError
 from azkube.api.labels import (
     CLUSTER_NAME,
     DEFAULT_ADDON,
@@ -17,9 +16,6 @@ from azkube.api.labels import (
     name_as_value,
 )
 from azkube.api.paths import dig
-from azkube.api.resource_set import ClusterResourceSet
-from azkube.core.chart_values import rendered, with_endpoint
-from azkube.core.resource_sets import due
 from azkube.operations.references import Bodies
 from azkube.operations.state import annotated, is_paused
 from azkube.runtime.cache import cluster_key
@@ -96,6 +92,9 @@ def _last_given(body: Json, cluster: Key, stored: Bodies) -> Json | None:
     """A paused add-on as the cluster last had it, since edits were stored but not carried out."""
     name = body["metadata"]["name"]
     if body["kind"] == "ClusterResourceSet":
+        from azkube.api.resource_set import ClusterResourceSet
+        from azkube.core.resource_sets import due
+
         sets = [ClusterResourceSet.from_json(annotated(body, PAUSED, None))]
         work = list(due(Cluster.from_json(stored[cluster]), sets, stored.get))
         if any(each.is_new for each in work):
@@ -123,6 +122,9 @@ def _effect(body: Json, cluster: Key, bodies: Bodies) -> object:
     if body["kind"] == "HelmChartProxy":
         if _is_once(body):
             return None
+        from azkube.api.go_template import TemplateError
+        from azkube.core.chart_values import rendered, with_endpoint
+
         values = spec.get("valuesTemplate", "")
         with suppress(TemplateError):  # The check reports that.
             values = rendered(values, with_endpoint(bodies[cluster]), bodies.get)

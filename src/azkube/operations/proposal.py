@@ -9,7 +9,6 @@ from azkube.api.errors import UserError
 from azkube.api.labels import ADOPT, secret_name
 from azkube.arm.snapshot import reading_once
 from azkube.check.findings import CheckFailed, has_errors
-from azkube.core.credentials import lost_keys
 from azkube.manifest.load import Manifest
 from azkube.operations.addon_check import AddonCheck
 from azkube.operations.addons import is_managed, stage_addons
@@ -154,4 +153,6 @@ def require_keys(cluster: Key, wanted: Bodies) -> None:
         if Key("Secret", cluster.namespace, secret_name(cluster.name, purpose)) not in wanted
     ]
     if missing:
+        from azkube.core.credentials import lost_keys
+
         raise lost_keys(Cluster.from_json(wanted[cluster]), missing) from None

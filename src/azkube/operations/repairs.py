@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from azkube.api import labels
 from azkube.api.base import Json
@@ -12,15 +13,16 @@ from azkube.api.conditions import get_condition, set_condition
 from azkube.api.errors import TransientError, UserError
 from azkube.api.machine import Machine
 from azkube.arm.ids import ResourceId
-from azkube.core import contract, fleet, health, symptoms, verdicts
-from azkube.core.connections import kubeconfig_of
+from azkube.core import contract, fleet
 from azkube.core.projection import Projection, Removal
-from azkube.core.triage import START_OVER, Ward
 from azkube.provider.access import AzureAccess
 from azkube.provider.power import vm_of
 from azkube.provider.preview import machines_down
 from azkube.runtime.objects import Objects
 from azkube.workload.client import Workloads
+
+if TYPE_CHECKING:
+    from azkube.core.triage import Ward
 
 _SECONDS_FOR_NODES = 10
 
@@ -50,6 +52,9 @@ async def foresee(
     made = [m for m in fleet.living(scratch.list(Machine, *scope)) if m.spec.provider_id]
     if not made:
         return found
+    from azkube.core import health, symptoms, verdicts
+    from azkube.core.triage import START_OVER, Ward
+
     checks, nodes = health.checks_of(cluster, scratch), await _nodes(cluster, scratch, workloads)
     ward = Ward(cluster, made, checks, nodes)
     reporting = {each.name for each in made if symptoms.is_ready(ward.node_of(each))}
@@ -89,7 +94,9 @@ async def foresee(
     return found
 
 
-def _trouble(ward: Ward, machine: Machine) -> str | None:
+def _trouble(ward: "Ward", machine: Machine) -> str | None:
+    from azkube.core import health, symptoms
+
     found = list(symptoms.of_any_machine(machine, None, confirm=0, grace=1))
     node = ward.node_of(machine)
     if ward.nodes is not None and not symptoms.lacks_network(node):
@@ -112,6 +119,8 @@ async def _remove(machine: Machine, why: str, scratch: Objects) -> Removal:
 
 async def _nodes(cluster: Cluster, objects: Objects, workloads: Workloads) -> list[Json] | None:
     if cluster.status.initialization.control_plane_initialized:
+        from azkube.core.connections import kubeconfig_of
+
         # A plan is still of use where the cluster's own API cannot be reached.
         with suppress(TransientError, UserError, TimeoutError):
             kubeconfig = kubeconfig_of(cluster, objects, datetime.now(UTC))

@@ -5,7 +5,6 @@ from functools import partial
 
 from azkube.api.kinds import from_json, model_for
 from azkube.api.paths import dig
-from azkube.api.round_trip import convert
 from azkube.core.merge import as_applied_too, laid_over
 from azkube.manifest.load import Manifest
 from azkube.operations.amending import amend, with_pause
@@ -47,6 +46,8 @@ def staged(manifest: Manifest, stored: Bodies, by_kubectl: Bodies | None = None)
 def _in_hub(key: Key, sent: Json | None) -> Json | None:
     with suppress(ValueError, KeyError, TypeError, AttributeError):  # Anybody can write there.
         if sent:
+            from azkube.api.round_trip import convert
+
             model = model_for(key.kind)
             hub = convert({k: v for k, v in sent.items() if k != "status"}, model.api_version())
             metadata = {name: sent["metadata"].get(name) or {} for name in _COPIED}

@@ -1,7 +1,6 @@
 """Where an image is asked for: its registry, or the mirrors of the person or the machines. Pure."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -35,6 +34,8 @@ class _Hosts:
 class Mirrors:
     def __init__(self, own: Mapping[str, Endpoint], files: list[tuple[str, str]]) -> None:
         """`files` are the paths and contents of what the machines are given."""
+        import tomllib
+
         self._own = own
         self._hosts: dict[str, _Hosts] = {}
         for path, text in files:

@@ -9,7 +9,6 @@ from azkube.api.errors import UserError
 from azkube.api.machine import Machine
 from azkube.api.versions import Version
 from azkube.core import fleet
-from azkube.core.plane.seats import MEMBER_HEALTHY
 from azkube.runtime.objects import Objects
 
 
@@ -52,4 +51,6 @@ def refused_version(plane: KubeadmControlPlane, machines: Sequence[Machine]) -> 
 
 
 def _serves(machine: Machine) -> bool:
+    from azkube.core.plane.seats import MEMBER_HEALTHY
+
     return is_true(machine, "APIServerPodHealthy") or is_true(machine, MEMBER_HEALTHY)
