@@ -3,17 +3,23 @@
 import asyncio
 import json
 import os
+import resource
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
-from azkube.sandbox.control import Sandbox, SandboxError
+from azkube.sandbox.arm.state import State
+from azkube.sandbox.control import Sandbox
+from azkube.sandbox.errors import SandboxError
 from azkube.sandbox.files import is_locked
+from azkube.sandbox.server import Server
 
 PLACE = {"location": "westeurope"}
 
@@ -107,13 +113,61 @@ async def test_stop_keeps_resources_and_reset_forgets_them(sandbox, connect):
         sandbox.configure({"quota": {"cores": 1}})
 
 
-def test_a_damaged_state_file_is_named_and_reset_cures_it(sandbox):
-    sandbox.directory.mkdir(parents=True)
-    (sandbox.directory / "azure.db").write_text("not a database" * 100)
-    with pytest.raises(SandboxError, match=r"not a database.*azkube sandbox reset"):
+def sql(statement):
+    def spoil(path):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(statement)
+
+    return spoil
+
+
+SPOILERS = [
+    (lambda path: path.write_text("not a database" * 100), "damaged.*azkube sandbox reset"),
+    (lambda path: os.truncate(path, 0), "damaged.*azkube sandbox reset"),
+    (sql("UPDATE rows SET value = '{'"), "damaged.*azkube sandbox reset"),
+    (sql("UPDATE rows SET value = '3'"), "damaged.*azkube sandbox reset"),
+    (sql("PRAGMA user_version = 1"), "a newer azkube.*upgrade azkube"),
+]
+
+
+async def test_a_damaged_or_newer_state_file_is_named_and_left_as_it_is(sandbox, connect):
+    state = sandbox.directory / "azure.db"
+    async with Server(sandbox.directory) as server, connect(server.info) as azure:
+        await azure.put(azure.group, PLACE)
+    sound = state.read_bytes()
+    for spoil, said in SPOILERS:
+        state.write_bytes(sound)
+        spoil(state)
+        before = state.read_bytes()
+        for read in (sandbox.status, lambda: State(state)):
+            with pytest.raises(SandboxError, match=said):
+                read()
+        assert state.read_bytes() == before
+    with pytest.raises(SandboxError, match=r"did not start: a newer azkube.*: upgrade azkube$"):
         sandbox.start()
+
     sandbox.reset()
-    assert sandbox.status()["resources"] == []
+    (sandbox.directory / "identity.json").write_text('{"port": "x", "proxy_port": 70000}')
+    (sandbox.directory / "calls.jsonl").write_text("3\n[]\n{")
+    async with Server(sandbox.directory):
+        assert (sandbox.status()["resources"], sandbox.calls()) == ([], [])
+
+
+async def test_a_full_disk_is_named_and_loses_nothing(sandbox, connect):
+    info = sandbox.start()
+    async with connect(info) as azure:
+        await azure.put(azure.group, PLACE)
+        resource.prlimit(info.pid, resource.RLIMIT_FSIZE, (10, resource.RLIM_INFINITY))
+        assert await azure.exists(azure.group)
+        refused = await azure.send("PUT", f"{azure.group}-2", PLACE)
+        assert (refused.status, refused.code) == (507, "SandboxCannotStore")
+        with pytest.raises(SandboxError, match=r"azure\.db.*free space"):
+            sandbox.fault("slow")
+
+        resource.prlimit(info.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        await azure.put(f"{azure.group}-2", PLACE)
+    sandbox.stop()
+    assert len(sandbox.status()["resources"]) == 2
 
 
 def test_asking_a_sandbox_that_never_ran_creates_nothing(sandbox):

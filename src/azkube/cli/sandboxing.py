@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from azkube.api.errors import UserError
 from azkube.cli.options import Options
 from azkube.cli.places import home, sandbox_folder
-from azkube.sandbox.control import Info, Sandbox, SandboxError
+from azkube.sandbox.control import Info, Sandbox
+from azkube.sandbox.errors import SandboxError
 
 
 @contextmanager

@@ -4,13 +4,10 @@ Only the standard library is imported here: every `--sandbox` command pays for i
 """
 
 import fcntl
-import http.client
 import json
 import math
 import os
 import signal
-import sqlite3
-import ssl
 import subprocess
 import sys
 import time
@@ -20,14 +17,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from azkube.sandbox import admin
+from azkube.sandbox.database import read_resources, read_settings
+from azkube.sandbox.errors import RESET, SandboxError, explained
 from azkube.sandbox.files import (
     Files,
     is_locked,
     open_private,
     read_calls,
-    read_faults,
     read_programs,
-    read_resources,
     write_private,
 )
 
@@ -38,16 +36,6 @@ CLIENT_ID = "5a4db0c5-0000-4000-8000-000000000003"
 _START_SECONDS = 120
 _STOP_SECONDS = 10
 _CLUSTER_TYPES = ("virtualmachines", "virtualmachinescalesets", "managedclusters")
-_RESET = "run `azkube sandbox reset` to discard its simulated resources, and try again"
-
-
-class SandboxError(Exception):
-    """The text names the cause and the fix; `what` and `fix` hold them apart."""
-
-    def __init__(self, what: str, fix: str) -> None:
-        super().__init__(f"{what}: {fix}")
-        self.what = what
-        self.fix = fix
 
 
 @dataclass(frozen=True)
@@ -138,11 +126,8 @@ class Sandbox:
         mode = {"kubernetes": "real" if self.programs() else "light"}
         if self._running():
             return self._admin("GET", "status") | mode
-        try:
-            resources = read_resources(self._files.state)
-            kept = {"resources": resources, "faults": read_faults(self._files.state)}
-        except sqlite3.Error as error:
-            raise SandboxError(f"cannot read {self._files.state} ({error})", _RESET) from error
+        state = self._files.state
+        kept = {"resources": read_resources(state), **read_settings(state, "faults")}
         return dict.fromkeys(("endpoint", "proxy", "speed", "pid")) | kept | mode
 
     def calls(self) -> list[dict[str, Any]]:
@@ -200,15 +185,10 @@ class Sandbox:
 
     @contextmanager
     def _exclusively(self) -> Iterator[None]:
-        try:
+        with explained(self.directory):
             self._files.make_directory()
             lock = open_private(self._files.control_lock)
-        except OSError as error:
-            raise SandboxError(
-                f"cannot use {self.directory} for the sandbox ({error.strerror})",
-                "set AZKUBE_SANDBOX_HOME to a directory that you can write",
-            ) from error
-        with lock:
+        with lock, explained(self.directory):
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
@@ -240,8 +220,9 @@ class Sandbox:
                 break
             time.sleep(0.02)
         if info is None:
-            reason = launcher.stdout.decode(errors="replace").strip() or f"see {self._files.log}"
-            raise SandboxError(f"the sandbox did not start ({reason})", _RESET)
+            what, _, fix = launcher.stdout.decode(errors="replace").strip().partition("\0")
+            what = what or f"see {self._files.log}"
+            raise SandboxError(f"the sandbox did not start: {what}", fix or RESET)
         return info
 
     def _stop(self) -> bool:
@@ -259,28 +240,7 @@ class Sandbox:
         raise SandboxError("the sandbox did not stop", f"end process {running['pid']} yourself")
 
     def _admin(self, method: str, name: str, body: Any = None) -> dict[str, Any]:
-        running = self._require_running()
-        try:
-            connection = http.client.HTTPSConnection(
-                running["endpoint"].removeprefix("https://"),
-                context=ssl.create_default_context(cafile=running["ca_file"]),
-                timeout=60,
-            )
-            try:
-                headers = {"X-Sandbox-Secret": running["admin_secret"]}
-                connection.request(method, f"/sandbox/{name}", json.dumps(body), headers)
-                response = connection.getresponse()
-                reply: dict[str, Any] = json.load(response)
-            finally:
-                connection.close()
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise SandboxError(
-                f"the sandbox does not answer ({error})",
-                "run `azkube sandbox stop`, then `azkube sandbox start`",
-            ) from error
-        if response.status != 200:
-            raise SandboxError(reply["error"]["message"], "correct it and try again")
-        return reply
+        return admin.ask(self._require_running(), method, name, body)
 
 
 def _to_info(running: dict[str, Any]) -> Info:

@@ -1,7 +1,7 @@
 """The sandbox as a process: one to a directory, living until it is stopped or that is removed.
 
 Standard output is the line to whoever started it: closed once it serves, or given the reason why
-it cannot.
+it cannot and, after a NUL, the fix.
 """
 
 import asyncio
@@ -10,7 +10,6 @@ import json
 import logging
 import os
 import signal
-import sqlite3
 import sys
 import time
 from contextlib import suppress
@@ -18,6 +17,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from azkube.sandbox.arm.errors import Json
+from azkube.sandbox.errors import SandboxError, explained
 from azkube.sandbox.files import Files, open_private
 from azkube.sandbox.guest.real.plane import PlaneError
 from azkube.sandbox.server import Server
@@ -30,13 +30,17 @@ def run(directory: Path, speed: float) -> int:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     files = Files(directory)
     try:
-        files.make_directory()
-        lock = open_private(files.daemon_lock)
-        if not _acquire(lock):
-            logging.error("a sandbox is already running in %s", directory)
-            return 1
-        asyncio.run(_serve(files, speed, lock))
-    except (OSError, sqlite3.Error, json.JSONDecodeError, PlaneError) as error:
+        with explained(directory):
+            files.make_directory()
+            lock = open_private(files.daemon_lock)
+            if not _acquire(lock):
+                logging.error("a sandbox is already running in %s", directory)
+                return 1
+            asyncio.run(_serve(files, speed, lock))
+    except SandboxError as error:
+        sys.stdout.write(f"{error.what}\0{error.fix}\n")
+        return 1
+    except PlaneError as error:
         sys.stdout.write(f"{directory}: {error}\n")
         return 1
     return 0

@@ -4,9 +4,8 @@ import fcntl
 import json
 import os
 import shutil
-import sqlite3
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -80,27 +79,9 @@ def read_calls(path: Path) -> list[dict[str, Any]]:
     with suppress(FileNotFoundError, NotADirectoryError), path.open("rb") as lines:
         for line in lines:
             with suppress(ValueError):  # The last line may be half written.
-                calls.append(json.loads(line))
+                if isinstance(call := json.loads(line), dict):
+                    calls.append(call)
     return calls
-
-
-def read_resources(path: Path) -> list[dict[str, str]]:
-    """From the rows that `arm.state` writes, without a running sandbox."""
-    if not path.is_file() or not path.stat().st_size:
-        return []
-    with closing(sqlite3.connect(path)) as database:
-        rows = database.execute("SELECT value FROM rows WHERE kind = 'resources'")
-        return listed(json.loads(value)[:2] for (value,) in rows)
-
-
-def read_faults(path: Path) -> dict[str, Any]:
-    """The setting `faults`, without a running sandbox."""
-    if not path.is_file() or not path.stat().st_size:
-        return {}
-    with closing(sqlite3.connect(path)) as database:
-        query = "SELECT value FROM rows WHERE kind = 'settings' AND key = 'faults'"
-        row = database.execute(query).fetchone()
-    return dict(json.loads(row[0])) if row else {}
 
 
 def listed(records: Iterable[tuple[str, dict[str, Any]]]) -> list[dict[str, str]]:

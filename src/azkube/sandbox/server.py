@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -114,10 +115,10 @@ class Server:
         self._announce()
 
     def log_call(self, call: Json) -> None:
-        self._calls.write(json.dumps(call).encode() + b"\n")
+        with suppress(OSError):  # A full disk need not stop those who only read.
+            self._calls.write(json.dumps(call).encode() + b"\n")
 
     async def _open_world(self) -> None:
-        open_private(self._files.state).close()  # SQLite gives its other files this one's mode.
         self.world = World(self._files.state, self._endpoint, self._speed)
         self.world.cloud.tokens = self.tokens
         self._identity["proxy_port"] = await self.world.start(self._identity["proxy_port"])
@@ -132,9 +133,11 @@ def _read_identity(file: Path) -> Json:
     """Ports and secrets outlive a restart, because kubeconfigs and polling URLs hold them."""
     new: Json = {"port": 0, "proxy_port": 0, **{name: secrets.token_hex(16) for name in _SECRETS}}
     try:
-        return new | dict(json.loads(file.read_text()))
+        kept = dict(json.loads(file.read_text()))
     except (OSError, ValueError, TypeError):
         return new
+    sound = {name: kept[name] for name in new if type(kept.get(name)) is type(new[name])}
+    return new | {k: v for k, v in sound.items() if v and (k in _SECRETS or 0 < v < 2**16)}
 
 
 def _listen(port: int) -> socket.socket:

@@ -5,7 +5,8 @@ import io
 import json
 from pathlib import Path
 
-from azkube.sandbox.control import Sandbox, SandboxError
+from azkube.sandbox.control import Sandbox
+from azkube.sandbox.errors import SandboxError
 from azkube.sandbox.files import write_private
 
 _CLOUD = "azkube-sandbox"

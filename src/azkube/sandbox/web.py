@@ -18,6 +18,7 @@ from azkube.sandbox.arm.dialects import suited
 from azkube.sandbox.arm.documents import timestamp
 from azkube.sandbox.arm.errors import ArmError, invalid_content, not_simulated
 from azkube.sandbox.compute.console import console_owner
+from azkube.sandbox.errors import SandboxError
 from azkube.sandbox.faults import registry as faults
 from azkube.sandbox.identity import entra
 
@@ -40,9 +41,17 @@ async def respond(server: "Server", request: web.BaseRequest) -> web.Response:
             reply = _public(server, request, path, body) or _arm(server, request, path, body)
     except ArmError as error:
         reply = error.reply()
+    except SandboxError as error:
+        reply = _unstored(error, is_own=path.startswith("/sandbox/"))
     if reply.lost:
         _reset_connection(request)
     return _response(reply)
+
+
+def _unstored(error: SandboxError, *, is_own: bool) -> Reply:
+    """A 5xx, since the change is in memory, and is stored once there is room."""
+    refusal = ArmError(507, "SandboxCannotStore", error.what if is_own else str(error))
+    return Reply(507, refusal.reply_body() | ({"fix": error.fix} if is_own else {}))
 
 
 def _reset_connection(request: web.BaseRequest) -> None:

@@ -16,6 +16,7 @@ _OPTIONS: dict[str, dict[str, str]] = {
     "$filter": {
         "resourceGroups|resources|roleAssignments|roleDefinitions": ".*",
         "Microsoft.Compute/virtualMachines": ".*",
+        "Microsoft.Authorization/locks": r"atScope\(\)",
         "Microsoft.Compute/skus": "location eq '[^']*'",
     },
     "$expand": {

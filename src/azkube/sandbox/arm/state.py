@@ -2,15 +2,16 @@
 
 import asyncio
 import json
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from azkube.sandbox import database
 from azkube.sandbox.arm.errors import Json
 from azkube.sandbox.arm.ids import Id
+from azkube.sandbox.errors import explained
 
 _RESOURCES = "resources"
 
@@ -48,12 +49,16 @@ class State:
         self._tables: defaultdict[str, Json] = defaultdict(dict)
         self._changed: dict[tuple[str, str], None] = {}
         self._flush: asyncio.Handle | None = None
-        self._db = sqlite3.connect(path)
+        self._path = path
+        if not path.exists():
+            database.create(path)
+        with database.reading(path):
+            self._db = database.connect(path)
+            self._load()
+
+    def _load(self) -> None:
         # A killed process loses nothing without fsync; only a crash of the machine could.
-        self._db.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;"
-            "CREATE TABLE IF NOT EXISTS rows (kind, key, value, PRIMARY KEY (kind, key));"
-        )
+        self._db.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;")
         for kind, key, text in self._db.execute("SELECT * FROM rows ORDER BY rowid"):
             value = json.loads(text)
             if kind == _RESOURCES:
@@ -133,13 +138,13 @@ class State:
         self._changed[table, key] = None
 
     def flush(self) -> None:
-        """Write all changes as one transaction."""
+        """Write all changes as one transaction. If the disk refuses, the next flush tries again."""
         if self._flush:
             self._flush.cancel()
             self._flush = None
         if not self._changed:
             return
-        with self._db:
+        with explained(self._path), self._db:
             for kind, key in self._changed:
                 value = self._stored(kind, key)
                 if value is None:
@@ -157,10 +162,11 @@ class State:
         self._flush = self._flush or asyncio.get_running_loop().call_soon(self.flush)
 
     def erase(self) -> None:
-        """Empty the file. The object is of no use afterwards, but to be closed."""
+        """Remove the file, which even a full disk allows. The object can then only be closed."""
         self._changed.clear()
-        with self._db:
-            self._db.execute("DELETE FROM rows")
+        self._db.close()
+        with explained(self._path):
+            self._path.unlink(missing_ok=True)
 
     def close(self) -> None:
         self.flush()

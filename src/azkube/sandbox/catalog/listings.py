@@ -9,7 +9,7 @@ from azkube.sandbox.arm.errors import Json
 from azkube.sandbox.catalog.locations import find_location
 from azkube.sandbox.catalog.sizes import all_sizes
 from azkube.sandbox.catalog.tailoring import described, key_of, split
-from azkube.sandbox.control import SandboxError
+from azkube.sandbox.errors import SandboxError
 
 _USAGES = "az vm list-usage --location LOCATION -o json"
 _SKUS = "az vm list-skus --location LOCATION --all -o json"

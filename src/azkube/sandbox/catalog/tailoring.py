@@ -1,18 +1,17 @@
 """Turning what a person says of their subscription into the catalogue's settings."""
 
 import difflib
-import json
 import re
-import sqlite3
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 
 from azkube.sandbox.arm.errors import Json
 from azkube.sandbox.catalog.catalog import Catalog
 from azkube.sandbox.catalog.images import all_images
 from azkube.sandbox.catalog.locations import LOCATIONS, find_location
 from azkube.sandbox.catalog.sizes import all_sizes
-from azkube.sandbox.control import Sandbox, SandboxError
+from azkube.sandbox.control import Sandbox
+from azkube.sandbox.database import read_settings
+from azkube.sandbox.errors import SandboxError
 from azkube.sandbox.files import Files
 
 _ENFORCED = ("cores", "lowPriorityCores", "PublicIPAddresses")
@@ -34,16 +33,7 @@ _ALWAYS = {
 
 def current(sandbox: Sandbox) -> dict[str, Json]:
     """The quotas, sizes and images that are set, whether or not the sandbox runs."""
-    path, found = Files(sandbox.directory).state, {}
-    try:
-        if path.is_file() and path.stat().st_size:
-            with closing(sqlite3.connect(path)) as database:
-                rows = database.execute("SELECT key, value FROM rows WHERE kind = 'settings'")
-                found = {key: json.loads(value) for key, value in rows}
-    except (sqlite3.Error, ValueError) as error:
-        fix = "run `azkube sandbox reset` to discard its simulated resources, and try again"
-        raise SandboxError(f"cannot read {path} ({error})", fix) from error
-    return {name: found.get(name, {}) for name in ("quotas", "sizes", "images")}
+    return read_settings(Files(sandbox.directory).state, "quotas", "sizes", "images")
 
 
 def put(sandbox: Sandbox, setting: str, entries: Json) -> None:
