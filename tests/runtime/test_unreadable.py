@@ -36,6 +36,7 @@ async def test_it_fails_alone_and_others_still_see_that_it_is_there():
 
     assert seen == {"newer": ["bad", "newer"]}
     assert newer["status"]["mood"] == "fine"
-    (ready,) = bad["status"]["conditions"]
+    ready, failed = bad["status"]["conditions"]
     assert (ready["status"], ready["reason"]) == ("False", "Unreadable")
+    assert (failed["type"], failed["status"]) == ("Failed", "True")
     assert "spec.colour" in ready["message"]

@@ -5,9 +5,12 @@ from typing import Literal, Protocol
 
 from pydantic import ConfigDict
 
-from azkube.api.base import Model, ObjectMeta, many
+from azkube.api.base import Json, Model, ObjectMeta, many
+from azkube.api.errors import UserError
 
 Verdict = Literal["True", "False", "Unknown"]
+FAILED = "Failed"
+"""Stands beside a `Ready` that is false, with its reason, and tells a failure from a wait."""
 
 
 class Observed(Model):
@@ -77,3 +80,25 @@ def set_condition(
     if old.status == new.status:
         new.last_transition_time = old.last_transition_time
     obj.status.conditions[obj.status.conditions.index(old)] = new
+
+
+def set_ready(
+    obj: HasStatus, ready: bool, reason: str, message: str, *, failed: bool = False, now: datetime
+) -> None:
+    set_condition(obj, "Ready", ready, reason, message, now=now)
+    if not ready:
+        set_condition(obj, FAILED, failed, reason, now=now)
+    elif earlier := get_condition(obj, FAILED):
+        obj.status.conditions.remove(earlier)
+
+
+def has_failed(status: Json) -> bool:
+    """Whether a stored status tells of an error that waiting will not cure, its own or a part's."""
+    found = {each["type"]: each for each in status.get("conditions") or ()}
+    ready, failed = found.get("Ready") or found.get("Available"), found.get(FAILED)
+    if ready is None or ready.get("status") == "True":
+        return False
+    if failed and failed.get("reason") == ready.get("reason"):
+        return bool(failed.get("status") == "True")
+    # An earlier release or upstream's controllers wrote it, and left only the error's text.
+    return ready.get("reason") == FAILED or UserError.is_quoted_in(ready.get("message", ""))

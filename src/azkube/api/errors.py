@@ -40,7 +40,7 @@ class UserError(Exception):
 
     @staticmethod
     def is_quoted_in(message: str) -> bool:
-        """A condition holds an error only as its text, which owners repeat in their own."""
+        """A guess, for a condition whose writer did not say whether it is a failure."""
         return any(f"\n  {label}: " in message for label in _LABELS)
 
 

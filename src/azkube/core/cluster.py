@@ -1,7 +1,7 @@
 """Cluster: ties its parts together, sums up how they stand, and deletes them in order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from azkube.api import labels
@@ -155,7 +155,7 @@ def _first_awaited(parts: Sequence[Object], objects: Objects) -> Waiting | None:
     for part in parts:
         body = objects.body(key_of(part))
         if body and (waiting := Provided(body).waiting()):
-            return Waiting(waiting.reason, f"{part.ref}: {waiting.message}")
+            return replace(waiting, message=f"{part.ref}: {waiting.message}")
     return None
 
 

@@ -7,7 +7,7 @@ from azkube.api import labels
 from azkube.api.base import Json, Object
 from azkube.api.cluster import Cluster
 from azkube.api.common import Reference
-from azkube.api.conditions import HasStatus, set_condition
+from azkube.api.conditions import HasStatus, has_failed, set_condition
 from azkube.api.errors import UserError
 from azkube.api.kinds import model_for
 from azkube.api.machine import Machine
@@ -48,7 +48,8 @@ class Provided:
             return Waiting("Pending", f"{self.key} has not been looked at yet")
         if ready["status"] == "True":
             return None
-        return Waiting(ready.get("reason") or "NotReady", ready.get("message", ""))
+        reason, message = ready.get("reason") or "NotReady", ready.get("message", "")
+        return Waiting(reason, message, has_failed=has_failed(self.at("status")))
 
 
 def key_for(reference: Reference, namespace: str) -> Key:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from azkube.api.errors import UserError
+from azkube.api.conditions import has_failed
 from azkube.operations.state import condition, is_deleting
 from azkube.store.protocol import Json, Key
 
@@ -100,7 +100,7 @@ def state_of(body: Json) -> State:
     ready = condition(body, "Ready") or condition(body, "Available")
     generation = body["metadata"]["generation"]
     is_current = ready.get("observedGeneration", generation) == generation
-    if ready.get("status") != "True" and UserError.is_quoted_in(ready.get("message", "")):
+    if has_failed(body.get("status", {})):
         return State.FAILED
     if is_deleting(body):
         return State.DELETING

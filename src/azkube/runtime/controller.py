@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeGuard, TypeVar
 
 from azkube.api.base import Object
-from azkube.api.conditions import HasStatus, Status, set_condition
+from azkube.api.conditions import HasStatus, Status, set_ready
 from azkube.runtime.clock import Clock, Timing
 from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.objects import Objects
@@ -37,6 +37,8 @@ class Waiting:
     reason: str
     message: str
     retry_after: float | None = None
+    has_failed: bool = False
+    """What is awaited has ended in an error, which the message repeats."""
 
 
 Outcome = Done | Waiting
@@ -67,7 +69,7 @@ class Context:
     async def report(self, obj: Object, reason: str, message: str) -> None:
         """Say what is going on in the middle of a long reconcile, and save the object."""
         if has_status(obj):
-            set_condition(obj, "Ready", False, reason, message, now=self.clock.now())
+            set_ready(obj, False, reason, message, now=self.clock.now())
         await self.objects.save(obj)
 
 

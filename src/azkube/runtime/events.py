@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from azkube.api.base import Object
-from azkube.api.errors import UserError
+from azkube.api.conditions import has_failed
 from azkube.runtime.cache import Cache, Change
 from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.objects import key_of
@@ -38,7 +38,7 @@ async def announcing(
 
 def _announce(recorder: Recorder, about: Json, old: Json, new: Json) -> None:
     message = new.get("message", "")
-    is_failure = UserError.is_quoted_in(message) or new.get("reason") == "Failed"
+    is_failure = has_failed(about.get("status", {}))
     # While an object waits, its message counts along; only a failure's is news.
     fields = ("status", "reason", "message") if is_failure else ("status", "reason")
     if new and any(old.get(each) != new.get(each) for each in fields):

@@ -8,11 +8,13 @@ from pathlib import Path
 from azkube.api import labels
 from azkube.api.base import Object
 from azkube.api.conditions import (
+    FAILED,
     Condition,
     Status,
     get_condition,
     is_true,
     set_condition,
+    set_ready,
     timestamp,
 )
 from azkube.api.errors import TransientError, UserError
@@ -51,16 +53,17 @@ async def _stalled(key: Key, error: UserError, ctx: Context) -> Result:
     if body is None or "status" not in model_for(key.kind).model_fields:
         return error
     conditions = {each["type"]: each for each in body.get("status", {}).get("conditions") or []}
-    was = conditions.get("Ready", {})
-    since = was.get("lastTransitionTime") if was.get("status") == "False" else None
-    conditions["Ready"] = {
-        "type": "Ready",
-        "status": "False",
-        "reason": error.reason,
-        "message": str(error),
-        "lastTransitionTime": since or timestamp(ctx.clock.now()),
-        "observedGeneration": body["metadata"].get("generation", 1),
-    }
+    for type, status, message in (("Ready", "False", str(error)), (FAILED, "True", "")):
+        was = conditions.get(type, {})
+        since = was.get("lastTransitionTime") if was.get("status") == status else None
+        conditions[type] = {
+            "type": type,
+            "status": status,
+            "reason": error.reason,
+            "message": message,
+            "lastTransitionTime": since or timestamp(ctx.clock.now()),
+            "observedGeneration": body["metadata"].get("generation", 1),
+        }
     with suppress(UserError, TransientError):
         await ctx.objects.set_fields(key, "status", {"conditions": list(conditions.values())})
     return error
@@ -129,7 +132,8 @@ def _record(obj: object, result: Result, ctx: Context) -> None:
             return  # A failed look at something is no evidence against it.
         case TransientError():
             ready, reason, message = False, "Retrying", str(result)
-    set_condition(obj, "Ready", ready, reason, message, now=ctx.clock.now())
+    failed = result.has_failed if isinstance(result, Waiting) else isinstance(result, UserError)
+    set_ready(obj, ready, reason, message, failed=failed, now=ctx.clock.now())
     obj.status.observed_generation = obj.metadata.generation
 
 

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from azkube.api import pools
-from azkube.api.conditions import get_condition
+from azkube.api.conditions import get_condition, has_failed
 from azkube.api.machine_pool import MachinePool
 from azkube.arm import kinds
 from azkube.arm.ledger import Ledger
@@ -305,11 +305,12 @@ class Step:
         message = f"{available} of {wanted} instances are available"
         if outdated:
             message += f", and {outdated} outdated"
-        machines = self._roster.machines
+        machines, failed = self._roster.machines, False
         for member in sorted(members, key=lambda each: not each.going):
             machine = None if member.available else machines.get(member.name)
             if machine and (ready := get_condition(machine, "Ready")) and ready.message:
                 message += f"; {machine.ref}: {ready.message}"
+                failed = has_failed(machine.status.to_json())
                 break
         scaling = "ScalingDown" if len(members) > wanted else "ScalingUp"
-        return Waiting("RollingOut" if outdated else scaling, message, soon)
+        return Waiting("RollingOut" if outdated else scaling, message, soon, failed)
