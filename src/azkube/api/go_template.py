@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import gotpl
 
+NO_VALUE = "<no value>"
+"""What Go prints for a field that is not there."""
 _MOST = 2_000_000
 """Characters in the output, and characters or items in any value on the way to it."""
 _STEPS = 50_000

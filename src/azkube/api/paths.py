@@ -18,6 +18,10 @@ def format_path(path: FieldPath) -> str:
     return "".join(steps).removeprefix(".")
 
 
+def dig_dotted(value: Any, path: str) -> Any:
+    return dig(value, *path.split("."))
+
+
 def dig(value: Any, *path: str) -> Any:
     """The value at a path of keys, or None where the path ends early."""
     for key in path:

@@ -36,6 +36,9 @@ def pages_in(group: str) -> list[Page]:
 
 def offline_pages(kinds: Collection[str]) -> list[Page]:
     groups = [group for group, covers in _OFFLINE_GROUPS.items() if any(map(covers, kinds))]
+    # An AKS cluster has an identity too, and the group's other modules are all about these kinds.
+    if {"AzureCluster", "AzureClusterTemplate"}.isdisjoint(kinds):
+        groups = ["network.identity" if group == "network" else group for group in groups]
     return [page for group in groups for page in pages_in(group)]
 
 

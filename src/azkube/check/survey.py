@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster
-from azkube.api.azure.machine import AzureMachine
 from azkube.api.base import Object
 from azkube.api.cluster import Cluster
 from azkube.api.machine import Machine
@@ -20,12 +19,12 @@ from azkube.check.machine_specs import Use, VmSpec, vm_specs
 from azkube.check.rule import At
 from azkube.check.sites import Command, Fleet, Named, Site, SubnetSpec, parsed
 from azkube.check.world import World
-from azkube.provider.desired.blueprint import Blueprint
-from azkube.provider.desired.cluster import cluster_resources
 from azkube.provider.desired.scope import Scope
 
 if TYPE_CHECKING:
+    from azkube.api.azure.machine import AzureMachine
     from azkube.arm.inquiry import Inquiry
+    from azkube.provider.desired.blueprint import Blueprint
 
 _Key = tuple[str, str, str]
 _OWNER_LABELS = {
@@ -83,6 +82,8 @@ def survey(
     baseline: Baseline | None,
 ) -> Site:
     """Raises ValueError for a name that cannot be part of an id."""
+    from azkube.provider.desired.cluster import cluster_resources
+
     scope, at = Scope(cluster, obj, inquiry.azure.subscription), At(obj) / "spec"
     site = Site(cluster.name, at, inquiry, command, scope.location, scope.group, scope)
     site.is_changing = baseline is None or not baseline.is_settled(obj)
@@ -151,7 +152,9 @@ def _addresses(scope: Scope, spec: VmSpec, use: Use) -> Iterator[tuple[ResourceI
             yield scope.subnet(fitting[0].name), count
 
 
-def _blueprints(uses: list[tuple[VmSpec, Use]]) -> Iterator[Blueprint]:
+def _blueprints(uses: list[tuple[VmSpec, Use]]) -> "Iterator[Blueprint]":
+    from azkube.provider.desired.blueprint import Blueprint
+
     for spec, use in uses:
         if spec.machine and all(
             parsed(e.provider_id) for e in spec.machine.user_assigned_identities
@@ -177,8 +180,10 @@ def _uses(world: World) -> defaultdict[tuple[str, str], list[tuple[VmSpec, Use]]
     return found
 
 
-def _running(stored: World) -> dict[_Key, list[tuple[Machine, AzureMachine]]]:
+def _running(stored: World) -> "dict[_Key, list[tuple[Machine, AzureMachine]]]":
     """The machines that have a VM, by the object that asks for them."""
+    from azkube.api.azure.machine import AzureMachine
+
     found = defaultdict(list)
     for machine in stored.all(Machine):
         vm = stored.get(AzureMachine, machine.namespace, machine.spec.infrastructure_ref.name)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from azkube.api.base import Json
 from azkube.api.common import SecretReference
 from azkube.api.errors import UserError
-from azkube.api.go_template import TemplateError, render
+from azkube.api.go_template import NO_VALUE, TemplateError, render
 from azkube.api.helm import HelmChartProxy, HelmReleaseProxy, HelmReleaseProxySpec
 from azkube.api.kinds import from_json
 from azkube.api.kubernetes import Secret
@@ -20,8 +20,6 @@ from azkube.workload.helm_arguments import Release
 Find = Callable[[Key], Json | None]
 """Gives a stored object's JSON, as `bodies.get` and `objects.body` do."""
 
-NO_VALUE = "<no value>"
-"""What Go prints for a field that is not there."""
 _LONGEST_RELEASE = 53
 _PARTS = {"ControlPlane": "controlPlaneRef", "InfraCluster": "infrastructureRef"}
 

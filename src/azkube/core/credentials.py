@@ -9,14 +9,12 @@ from azkube.api.cluster import Cluster
 from azkube.api.errors import TransientError, UserError
 from azkube.api.kubeadm_cluster import ClusterConfiguration
 from azkube.api.kubernetes import Secret
+from azkube.api.labels import IN_USE
 from azkube.api.machine import Machine
 from azkube.core import kubeconfig, pki
 from azkube.core.startup import is_adopted
 from azkube.runtime.controller import Context
 from azkube.runtime.objects import Objects, is_owned_by, set_owner
-
-IN_USE = "azkube.io/in-use"
-"""On the Secret of a key pair that a cluster has been given, and so must keep."""
 
 
 def purposes(configuration: ClusterConfiguration) -> list[str]:

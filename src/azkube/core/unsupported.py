@@ -9,12 +9,12 @@ from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.helm import HelmChartProxy, HelmReleaseProxy
 from azkube.api.kubeadm import KubeadmConfig, KubeadmConfigSpec, KubeadmConfigTemplate
 from azkube.api.kubernetes import Secret
+from azkube.api.labels import IN_USE
 from azkube.api.machine import Machine
 from azkube.api.machine_deployment import MachineDeployment, MachineSet
 from azkube.api.machine_pool import MachinePool
 from azkube.api.refusal import Refusal
 from azkube.core.contract import Provided
-from azkube.core.credentials import IN_USE
 
 _WORKER_FIELDS = [
     Refusal("spec.template.spec.providerID", "each machine gets an id of its own", "remove it"),

@@ -10,21 +10,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from azkube.api.errors import UserError
-from azkube.api.helm import HelmChartProxy
 from azkube.api.kinds import from_json
 from azkube.api.paths import dig
 from azkube.check.findings import CheckFailed, Finding, has_errors, in_order
 from azkube.check.reporting import STORED, report
 from azkube.check.rules.online.charts import Addon, judge_addon
 from azkube.check.world import World
-from azkube.core.chart_values import release_for, with_endpoint
-from azkube.core.resource_set_sources import contents, objects_in
 from azkube.manifest.load import Manifest
 from azkube.operations.references import Bodies, parts_of_clusters, references
 from azkube.operations.state import is_deleting, is_paused
 from azkube.operations.target import Target
 from azkube.store.protocol import Json, Key
-from azkube.workload.helm_arguments import problems
 from azkube.workload.registry_mirrors import Endpoint, Mirrors, own_mirrors
 
 _DEFAULT = "(default add-on)"
@@ -128,6 +124,10 @@ def _addons_of(
     holders = [each for each in members if each["kind"] in ("HelmChartProxy", "ClusterResourceSet")]
     if not holders:
         return {}
+    from azkube.api.helm import HelmChartProxy
+    from azkube.core.chart_values import release_for, with_endpoint
+    from azkube.workload.helm_arguments import problems
+
     machines = (each for each in members if each["kind"].startswith("Azure"))
     has_windows = any('"osType": "Windows"' in json.dumps(each.get("spec")) for each in machines)
     mirrors = Mirrors(own, [file for each in members for file in _files(each, bodies)])
@@ -148,6 +148,8 @@ def _addons_of(
 
 def held_by(resource_set: Json, bodies: Bodies) -> Iterator[Json]:
     """The objects in a ClusterResourceSet's ConfigMaps and Secrets."""
+    from azkube.core.resource_set_sources import contents, objects_in
+
     for each in dig(resource_set, "spec", "resources") or ():
         source = bodies.get(Key(each["kind"], resource_set["metadata"]["namespace"], each["name"]))
         with suppress(ValueError):
@@ -167,6 +169,8 @@ def _files(body: Json, bodies: Bodies) -> Iterator[tuple[str, str]]:
     """The TOML files that a control plane or a bootstrap template gives its machines."""
     if not body["kind"].startswith("Kubeadm"):
         return
+    from azkube.core.resource_set_sources import contents
+
     spec = body.get("spec", {})
     spec = spec.get("kubeadmConfigSpec") or dig(spec, "template", "spec") or spec
     for file in spec.get("files") or ():

@@ -22,6 +22,7 @@ from azkube.core.default_addons import (
 )
 from azkube.core.merge import laid_over
 from azkube.operations.references import Bodies, references
+from azkube.operations.state import is_managed
 from azkube.operations.wishes import Wishes
 from azkube.runtime.cache import cluster_key
 from azkube.runtime.objects import key_of
@@ -32,11 +33,6 @@ def control_plane_of(cluster: Key, bodies: Bodies) -> Json | None:
     """None unless the cluster runs its own control plane."""
     planes = (key for _, key in references(bodies[cluster]) if key.kind == "KubeadmControlPlane")
     return next((bodies[key] for key in planes if key in bodies), None)
-
-
-def is_managed(cluster: Json) -> bool:
-    """AKS keeps such a cluster's keys, and brings its cloud provider and CNI."""
-    return str(dig(cluster, "spec", "controlPlaneRef", "kind")).endswith("ManagedControlPlane")
 
 
 def defaults_of(cluster: Key, bodies: Bodies) -> dict[Key, str]:

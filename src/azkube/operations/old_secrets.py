@@ -18,7 +18,6 @@ from azkube.api.kubeadm import KubeadmConfig
 from azkube.api.kubernetes import Secret
 from azkube.api.machine import Machine
 from azkube.api.machine_pool import MachinePool
-from azkube.provider.cloud_config import SECRET_CHANGED, client_secret_in, secret_for_nodes
 from azkube.provider.lookup import azure_cluster_of
 from azkube.runtime.objects import Objects, key_of
 from azkube.store.protocol import Key
@@ -51,6 +50,8 @@ def old_secrets(cluster: Cluster, objects: Objects, going: Container[Key]) -> It
     azure_cluster = azure_cluster_of(cluster, objects)
     if azure_cluster is None:
         return
+    from azkube.provider.cloud_config import secret_for_nodes
+
     newest = secret_for_nodes(azure_cluster, objects)
     for machine in objects.list(Machine, cluster.namespace, cluster.name):
         if key_of(machine) in going or machine.metadata.deletion_timestamp:
@@ -61,6 +62,8 @@ def old_secrets(cluster: Cluster, objects: Objects, going: Container[Key]) -> It
 
 
 def _is_outdated(machine: Machine, newest: str, objects: Objects) -> bool:
+    from azkube.provider.cloud_config import SECRET_CHANGED, client_secret_in
+
     pool = objects.owner_of(machine, MachinePool)
     bootstrap = (pool.spec.template if pool else machine).spec.bootstrap
     config = bootstrap.config_ref and objects.peek(
@@ -95,6 +98,8 @@ def _booted_with_another(machine: Machine, path: str, wanted: str, objects: Obje
     # Parsing is slow, and this settles it for nearly every machine.
     if b"aadClientSecret" not in data or (wanted and json.dumps(wanted).encode() in data):
         return False
+    from azkube.provider.cloud_config import client_secret_in
+
     with suppress(yaml.YAMLError):
         files = yaml.safe_load(data).get("write_files", ())
         held = (client_secret_in(file.get("content", "")) for file in files if file["path"] == path)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane
@@ -21,11 +22,12 @@ from azkube.check.rules.online.subscription import CANNOT_SIGN_IN, UNUSABLE_SUBS
 from azkube.check.sites import Command, Site
 from azkube.check.survey import Baseline, has_work, survey
 from azkube.check.survey_aks import survey_aks
-from azkube.check.survey_aso import holders_of, survey_aso
 from azkube.check.world import World
 from azkube.provider.access import AzureAccess
-from azkube.provider.aso import credentials as aso
 from azkube.runtime.objects import Objects, key_of
+
+if TYPE_CHECKING:
+    from azkube.provider.aso.embedded import Holder
 
 _Holder = AzureCluster | AzureManagedControlPlane
 _SIGN_IN_SECONDS = 20
@@ -88,7 +90,10 @@ class OnlineCheck:
                     *self._way_to(plane, objects),
                     lambda inquiry: survey_aks(view, plane, inquiry, self._command),
                 )
-        elif holders := holders_of(view):
+        elif holders := _aso_holders(view):
+            from azkube.check.survey_aso import survey_aso
+            from azkube.provider.aso import credentials as aso
+
             at, namespace = At(holders[0]) / "spec.resources", view.cluster.namespace
             try:
                 return await self._managed(
@@ -209,6 +214,12 @@ class OnlineCheck:
         if (page.name, fault.cause) not in self._told:
             self._told.add((page.name, fault.cause))
             self._findings += report(page, [fault], self._world, self._ignored)
+
+
+def _aso_holders(view: ClusterView) -> "list[Holder]":
+    from azkube.check.survey_aso import holders_of
+
+    return holders_of(view)
 
 
 def _as_azure_cluster(obj: _Holder) -> AzureCluster:

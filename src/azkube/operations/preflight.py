@@ -19,7 +19,6 @@ from azkube.check.survey import Baseline
 from azkube.check.world import World
 from azkube.manifest.load import Manifest
 from azkube.operations.addon_check import AddonCheck
-from azkube.operations.addons import stage_addons
 from azkube.operations.admission import refusals
 from azkube.operations.online import OnlineCheck
 from azkube.operations.reach import weighed_by_proxy
@@ -95,6 +94,8 @@ async def _check_addons(
     target: Target, manifest: Manifest, ignored: Collection[str]
 ) -> list[Finding]:
     """As for a first `apply`, which would add the default ones."""
+    from azkube.operations.addons import stage_addons
+
     wanted = staged(manifest, {})
     written = set(wanted)
     keys = sorted(key for key in written if key.kind == "Cluster")
@@ -106,8 +107,7 @@ async def _check_addons(
 
 def concerned(manifest: Manifest, wanted: Bodies, locked: Iterable[Key]) -> list[Key]:
     """The stored objects that the manifest joins, but for a controller's copies of templates."""
-    parts = parts_of_clusters(wanted)
-    keys = {key for cluster in locked for key in parts.get(cluster, ())}
+    keys = set[Key]().union(*parts_of_clusters(wanted, locked).values())
     keys |= {key for each in manifest.documents for _, key in references(each.object.to_json())}
     keys |= {named for key in keys & wanted.keys() for _, named in references(wanted[key])}
     for key in keys & wanted.keys():
@@ -123,11 +123,12 @@ def concerned(manifest: Manifest, wanted: Bodies, locked: Iterable[Key]) -> list
 
 
 def baseline_of(stored: Bodies, wanted: Bodies, active: Iterable[Key]) -> Baseline:
-    parts, active = parts_of_clusters(stored), list(active)
+    active = list(active)
+    parts = parts_of_clusters(stored, active)
     kinds = ("AzureCluster", "AzureMachine", "Machine")
     keys = {key for cluster in active for key in parts.get(cluster, ()) if key.kind in kinds}
     edited = {key for key in keys if wanted.get(key, {}).get("spec") != stored[key].get("spec")}
-    parts = parts_of_clusters(wanted)
+    parts = parts_of_clusters(wanted, active)
     unedited = {
         cluster
         for cluster in active

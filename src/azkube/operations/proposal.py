@@ -11,7 +11,6 @@ from azkube.arm.snapshot import reading_once
 from azkube.check.findings import CheckFailed, has_errors
 from azkube.manifest.load import Manifest
 from azkube.operations.addon_check import AddonCheck
-from azkube.operations.addons import is_managed, stage_addons
 from azkube.operations.admission import locate
 from azkube.operations.dropped import find_dropped, leaving, remember_loose
 from azkube.operations.plan import Plan, plan
@@ -19,7 +18,7 @@ from azkube.operations.preflight import preflight
 from azkube.operations.references import Bodies, parts_of_clusters
 from azkube.operations.session import Session
 from azkube.operations.staging import staged
-from azkube.operations.state import annotated, is_deleting
+from azkube.operations.state import annotated, is_deleting, is_managed
 from azkube.operations.topologies import require_expansions, surplus, withheld_edits
 from azkube.operations.wishes import Wishes
 from azkube.runtime.objects import key_of
@@ -89,6 +88,10 @@ async def _propose(session: Session, manifest: Manifest, wishes: Wishes) -> Prop
 
     notes = withheld_edits(session.clusters, wanted)
     for cluster in (key for key in session.clusters if key in written):
+        if is_managed(wanted[cluster]) and not wishes.cni:  # Which `stage_addons` refuses.
+            continue
+        from azkube.operations.addons import stage_addons
+
         notes += stage_addons(cluster, written, stored, wanted, wishes, session.target.variables)
     kept = {key: body for key, body in wanted.items() if key not in pruned}
     checked = [] if wishes.skip_checks else session.clusters

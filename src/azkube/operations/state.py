@@ -46,6 +46,11 @@ def annotated(body: Json, name: str, value: str | None) -> Json:
     return body | {"metadata": body["metadata"] | {"annotations": kept}}
 
 
+def is_managed(cluster: Json) -> bool:
+    """AKS keeps such a cluster's keys, and brings its cloud provider and CNI."""
+    return str(dig(cluster, "spec", "controlPlaneRef", "kind")).endswith("ManagedControlPlane")
+
+
 def is_deleting(body: Json) -> bool:
     return "deletionTimestamp" in body["metadata"]
 

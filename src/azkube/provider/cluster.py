@@ -12,6 +12,7 @@ from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.machine import AzureMachine
 from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.api.errors import UserError
+from azkube.api.labels import SSH_KEY
 from azkube.api.refusal import raise_any
 from azkube.arm import kinds
 from azkube.arm.errors import AzureError
@@ -20,7 +21,7 @@ from azkube.provider.access import AzureAccess
 from azkube.provider.desired.cluster import api_host, cluster_resources, failure_domains
 from azkube.provider.desired.network import security_group_id, subnet_path
 from azkube.provider.desired.scope import Scope
-from azkube.provider.facts import SSH_KEY, wanted_by_cluster, zones_of
+from azkube.provider.facts import wanted_by_cluster, zones_of
 from azkube.provider.failures import explained
 from azkube.provider.leftovers import enlist_leftovers
 from azkube.provider.lookup import connect, orphaned

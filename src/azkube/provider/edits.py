@@ -5,16 +5,18 @@ Only what exists in Azure is fixed, so a value that Azure has refused can always
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster
-from azkube.api.azure.machine import AzureMachine
-from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.api.base import Json
 from azkube.api.defaults.azure_cluster import is_derived
 from azkube.api.refusal import Refusal
 from azkube.arm.ledger import Ledger
+
+if TYPE_CHECKING:
+    from azkube.api.azure.machine import AzureMachine
+    from azkube.api.azure.machine_pool import AzureMachinePool
 
 _CLUSTER = ("subscriptionID", "resourceGroup", "location", "azureEnvironment", "extendedLocation")
 _READY_CLUSTER = (
@@ -108,14 +110,14 @@ def _bastion_edits(old: AzureCluster, new: AzureCluster, ledger: Ledger) -> Iter
         yield from fixed_changes(was.to_json(), now.to_json(), at, paths, fix)
 
 
-def pool_edits(old: AzureMachinePool, new: AzureMachinePool) -> list[Refusal]:
+def pool_edits(old: "AzureMachinePool", new: "AzureMachinePool") -> list[Refusal]:
     if old.spec.template.os_disk.is_windows == new.spec.template.os_disk.is_windows:
         return []
     cause = "a scale set keeps the operating system that it was made with"
     return [Refusal("spec.template.osDisk.osType", cause, "add a new pool, and remove this one")]
 
 
-def machine_edits(old: AzureMachine, new: AzureMachine) -> list[Refusal]:
+def machine_edits(old: "AzureMachine", new: "AzureMachine") -> list[Refusal]:
     if not old.spec.provider_id:
         return []
     before, after = old.spec.to_json(), new.spec.to_json()

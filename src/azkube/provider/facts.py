@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from azkube.api.labels import SSH_KEY
 from azkube.arm.borrowers import zone_members
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Resource
@@ -17,8 +18,6 @@ from azkube.provider.passwords import admin_password
 from azkube.provider.work import stored_ledger
 from azkube.runtime.objects import Objects
 
-SSH_KEY = "azkube.io/ssh-key"
-"""The annotation of an AzureCluster that keeps the key of machines whose spec has none."""
 # Every region has at least this many.
 _FEWEST_FAULT_DOMAINS = 2
 

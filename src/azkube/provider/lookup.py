@@ -1,11 +1,10 @@
 """Finding a cluster's Azure objects among the stored ones, by the references between them."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster
-from azkube.api.azure.machine import AzureMachine, AzureMachineTemplate
-from azkube.api.azure.machine_pool import AzureMachinePool
 from azkube.api.base import Object
 from azkube.api.cluster import Cluster
 from azkube.api.common import Reference
@@ -16,10 +15,14 @@ from azkube.api.machine_deployment import MachineDeployment, MachineSet
 from azkube.api.machine_pool import MachinePool
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
-from azkube.provider.desired.blueprint import Blueprint, Drafted
 from azkube.provider.desired.scope import Scope
 from azkube.provider.unsupported import refused_fields
 from azkube.runtime.objects import Objects
+
+if TYPE_CHECKING:
+    from azkube.api.azure.machine import AzureMachine
+    from azkube.api.azure.machine_pool import AzureMachinePool
+    from azkube.provider.desired.blueprint import Blueprint, Drafted
 
 
 def azure_cluster_of(cluster: Cluster, objects: Objects) -> AzureCluster | None:
@@ -42,22 +45,31 @@ def orphaned(obj: Object) -> UserError:
     )
 
 
-def machines_of(cluster: Cluster, objects: Objects) -> Iterator[tuple[Machine, AzureMachine]]:
+def machines_of(cluster: Cluster, objects: Objects) -> "Iterator[tuple[Machine, AzureMachine]]":
+    from azkube.api.azure.machine import AzureMachine
+
     for machine in objects.list(Machine, cluster.namespace, cluster.name):
         name = _name(machine.spec.infrastructure_ref, AzureMachine)
         if name and (azure_machine := objects.peek(AzureMachine, cluster.namespace, name)):
             yield machine, azure_machine
 
 
-def pools_of(cluster: Cluster, objects: Objects) -> Iterator[tuple[MachinePool, AzureMachinePool]]:
+def pools_of(
+    cluster: Cluster, objects: Objects
+) -> "Iterator[tuple[MachinePool, AzureMachinePool]]":
+    from azkube.api.azure.machine_pool import AzureMachinePool
+
     for pool in objects.list(MachinePool, cluster.namespace, cluster.name):
         name = _name(pool.spec.template.spec.infrastructure_ref, AzureMachinePool)
         if name and (azure_pool := objects.peek(AzureMachinePool, cluster.namespace, name)):
             yield pool, azure_pool
 
 
-def identity_users(cluster: Cluster, objects: Objects) -> list[Blueprint]:
+def identity_users(cluster: Cluster, objects: Objects) -> "list[Blueprint]":
     """The cluster's machines, templates and pools, as far as they name user-assigned identities."""
+    from azkube.api.azure.machine import AzureMachineTemplate
+    from azkube.provider.desired.blueprint import Blueprint
+
     found: list[tuple[Drafted, bool]] = []
     for reference, control_plane in _template_references(cluster, objects):
         name = _name(reference, AzureMachineTemplate)

@@ -8,13 +8,13 @@ from typing import Any
 from azkube.api import labels
 from azkube.api.base import Json
 from azkube.api.defaults import with_defaults
+from azkube.api.labels import SSH_KEY
 from azkube.api.paths import dig
 from azkube.api.pools import MODEL_DATA_HASH, SCALE_SET_RECORD
 from azkube.api.round_trip import convert
 from azkube.core.merge import APPLIED_FIELDS
 from azkube.manager.webhooks.bodies import in_hub, modelled
 from azkube.provider.aso.credentials import USED_CLOUD, USED_SUBSCRIPTION
-from azkube.provider.facts import SSH_KEY
 
 # What controllers fill in. It stays when a manifest leaves it out or blank.
 _LASTING = ("controlPlaneEndpoint", "providerID", "providerIDList", "replicas", "subscriptionID")

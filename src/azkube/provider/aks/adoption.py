@@ -6,12 +6,12 @@ from azkube.api.azure.managed_pool import AzureManagedMachinePool
 from azkube.api.base import Object
 from azkube.api.defaults.unwritten import unwritten
 from azkube.api.machine_pool import MachinePool
+from azkube.api.paths import dig_dotted as dig
 from azkube.api.refusal import Refusal
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json
 from azkube.provider.aks.scope import AksScope
 from azkube.provider.aks.stand_ins import stand_in_of
-from azkube.provider.aso.embedded import dig
 from azkube.provider.work import stored_ledger
 
 

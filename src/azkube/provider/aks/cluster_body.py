@@ -4,10 +4,10 @@ import base64
 import ipaddress
 
 from azkube.api.azure import managed_profiles as profiles
+from azkube.api.labels import SSH_KEY
 from azkube.arm.resource import Json
 from azkube.provider.aks import versions
 from azkube.provider.aks.scope import AksScope
-from azkube.provider.facts import SSH_KEY
 
 _DNS_HOST = 10
 

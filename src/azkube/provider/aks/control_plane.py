@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from azkube.api import labels
 from azkube.api.azure.managed_cluster import AzureManagedCluster
 from azkube.api.azure.managed_control_plane import AzureManagedControlPlane, OidcIssuer
+from azkube.api.labels import SSH_KEY
 from azkube.api.refusal import raise_any
 from azkube.arm.resource import Json
 from azkube.provider.access import AzureAccess
@@ -16,7 +17,6 @@ from azkube.provider.aks.scope import connect, control_plane_of
 from azkube.provider.aks.turns import turn
 from azkube.provider.aks.wanted import wanted_by_plane
 from azkube.provider.cluster import disown, unusable_ssh_key
-from azkube.provider.facts import SSH_KEY
 from azkube.provider.failures import explained
 from azkube.provider.lookup import orphaned
 from azkube.provider.unsupported import refused_fields

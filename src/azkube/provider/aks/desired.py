@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from azkube.api.azure.aso_patches import CLUSTER_PATCHES
 from azkube.api.azure.managed_profiles import AutoscalerProfile, Extension, FleetMember
+from azkube.api.paths import dig_dotted as dig
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json, Mode, Resource
 from azkube.provider.aks import versions
@@ -11,7 +12,6 @@ from azkube.provider.aks.adoption import mere_defaults
 from azkube.provider.aks.cluster_body import cluster_body
 from azkube.provider.aks.patches import patched
 from azkube.provider.aks.scope import AksScope
-from azkube.provider.aso.embedded import dig
 from azkube.provider.desired.private_endpoints import private_endpoints
 from azkube.provider.desired.scope import ROLE_TAG
 from azkube.provider.work import stored_ledger

@@ -3,20 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from azkube.api.azure.aso import AzureASOManagedControlPlane
 from azkube.api.azure.aso_patches import CLUSTER_PATCHES, patch_faults, read_patch
 from azkube.api.errors import UserError
 from azkube.api.refusal import Refusal
 from azkube.arm.resource import Json
-from azkube.provider.aso.embedded import CLUSTER, POOL, Embedded
-from azkube.provider.aso.translation import Translator
 
 # Translation wants an owner, but only the body is kept.
 _GROUP = "/subscriptions/any/resourceGroups/any"
-_OWNERS = {
-    CLUSTER: _GROUP,
-    POOL: f"{_GROUP}/providers/Microsoft.ContainerService/managedClusters/any",
-}
+_CLUSTER = f"{_GROUP}/providers/Microsoft.ContainerService/managedClusters/any"
 
 
 def patch_refusals(field: str, texts: Sequence[str]) -> Iterator[Refusal]:
@@ -39,8 +33,12 @@ def patched(body: Json, field: str, texts: Sequence[str]) -> Json:
 
 
 def _translated(field: str, text: str) -> Json:
-    kind = CLUSTER if field == CLUSTER_PATCHES else POOL
-    spec = read_patch(text).get("spec", {}) | {"owner": {"armId": _OWNERS[kind]}}
+    from azkube.api.azure.aso import AzureASOManagedControlPlane
+    from azkube.provider.aso.embedded import CLUSTER, POOL, Embedded
+    from azkube.provider.aso.translation import Translator
+
+    kind, owner = (CLUSTER, _GROUP) if field == CLUSTER_PATCHES else (POOL, _CLUSTER)
+    spec = read_patch(text).get("spec", {}) | {"owner": {"armId": owner}}
     resource = {"kind": kind, "metadata": {"name": "any"}, "spec": spec}
     holder = AzureASOManagedControlPlane.model_validate({"metadata": {"name": "any"}, "spec": {}})
     holder.spec.resources.append(resource)

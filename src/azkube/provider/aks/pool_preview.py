@@ -13,8 +13,6 @@ from azkube.arm.ledger import Entry
 from azkube.arm.resource import Change, FieldChange, Json, Resource
 from azkube.arm.session import Azure
 from azkube.arm.survey import decide
-from azkube.provider.aks.pool import live_pools
-from azkube.provider.aks.pool_drain import is_drained_first
 from azkube.provider.aks.pool_steps import Pool
 from azkube.provider.aks.scope import AksScope, managed_pools_of
 from azkube.provider.failures import explained
@@ -31,6 +29,8 @@ async def preview_pools(scope: AksScope, azure: Azure, objects: Objects) -> list
     with suppress(UserError):
         if cluster and not _all_changes(scope, objects, cluster, _profiles(scope, cluster)):
             return []
+    from azkube.provider.aks.pool import live_pools
+
     with explained(scope, scope.plane):
         live = await live_pools(azure, scope) if cluster else {}
     return _all_changes(scope, objects, cluster, live)
@@ -101,4 +101,6 @@ def _deleted(pool: Pool, id: ResourceId, body: Json, why: str) -> Change:
 
 
 def _fate(pool: Pool) -> str:
+    from azkube.provider.aks.pool_drain import is_drained_first
+
     return "drained and deleted" if is_drained_first(pool.machine_pool) else "deleted undrained"

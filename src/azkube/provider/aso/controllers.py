@@ -16,6 +16,7 @@ from azkube.api.cluster import Cluster
 from azkube.api.conditions import get_condition
 from azkube.api.errors import UserError
 from azkube.api.machine_pool import MachinePool
+from azkube.api.paths import dig_dotted as dig
 from azkube.arm.resource import Converged, Kept, Resource
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
@@ -27,7 +28,7 @@ from azkube.provider.aks.turns import turn
 from azkube.provider.aso.credentials import remember_place, secret_name
 from azkube.provider.aso.desired import as_written, going_with, plane_resources
 from azkube.provider.aso.detached import deletable, dropped, let_go, record_detached, staying
-from azkube.provider.aso.embedded import Holder, dig, embedded
+from azkube.provider.aso.embedded import Holder, embedded
 from azkube.provider.aso.exports import keep_exports
 from azkube.provider.aso.holding import hold_secret, release_secrets
 from azkube.provider.aso.pool_steps import EmbeddedPool

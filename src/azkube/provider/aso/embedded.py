@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from azkube.api import paths
 from azkube.api.azure.aso import (
     AzureASOManagedCluster,
     AzureASOManagedControlPlane,
     AzureASOManagedMachinePool,
 )
 from azkube.api.base import Json
+from azkube.api.paths import dig_dotted as dig
 from azkube.api.refusal import Refusal
 from azkube.arm.ids import ResourceId
 
@@ -63,10 +63,6 @@ _EXPORTS = ("secrets.adminCredentials", "secrets.userCredentials", "configMaps.o
 _NEEDS_ONE = {AzureASOManagedControlPlane: CLUSTER, AzureASOManagedMachinePool: POOL}
 # Maps whose keys are the person's own words.
 FREE_MAPS = ("tags", "nodeLabels", "config")
-
-
-def dig(value: Any, path: str) -> Any:
-    return paths.dig(value, *path.split("."))
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ import base64
 from azkube.api import labels
 from azkube.api.base import Json, ObjectMeta
 from azkube.api.kubernetes import ConfigMap, Secret
+from azkube.api.paths import dig_dotted as dig
 from azkube.arm.errors import ArmError
 from azkube.arm.session import Azure
-from azkube.provider.aso.embedded import dig
 from azkube.provider.aso.scope import AsoScope
 from azkube.runtime.controller import Context
 from azkube.runtime.objects import is_owned_by, set_owner

@@ -11,9 +11,10 @@ from typing import Any
 from azkube.api.azure.aso import AzureASOManagedCluster
 from azkube.api.base import Json
 from azkube.api.errors import UserError
+from azkube.api.paths import dig_dotted as dig
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Mode, Resource
-from azkube.provider.aso.embedded import CLUSTER, FREE_MAPS, SHAPES, Embedded, dig
+from azkube.provider.aso.embedded import CLUSTER, FREE_MAPS, SHAPES, Embedded
 
 _OPERATORS_OWN = ("azureName", "owner", "operatorSpec")
 _SECRETS = (

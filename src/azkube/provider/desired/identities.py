@@ -3,12 +3,14 @@
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Later, Mode, Resource
-from azkube.provider.desired.blueprint import Blueprint
-from azkube.provider.desired.network import route_table_id, security_group_id
 from azkube.provider.desired.scope import Scope
+
+if TYPE_CHECKING:
+    from azkube.provider.desired.blueprint import Blueprint
 
 IDENTITY_TYPE = "Microsoft.ManagedIdentity/userAssignedIdentities"
 CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c"
@@ -19,7 +21,7 @@ def identity_id(provider_id: str) -> ResourceId:
     return ResourceId(provider_id.removeprefix("azure://"))
 
 
-def identity_references(blueprint: Blueprint) -> list[Resource]:
+def identity_references(blueprint: "Blueprint") -> list[Resource]:
     """The user-assigned identities of a machine, as things that must exist."""
     return [
         Resource(
@@ -36,7 +38,7 @@ def is_made_with_cluster(scope: Scope, id: ResourceId) -> bool:
 
 
 def cluster_identities(
-    scope: Scope, blueprints: Iterable[Blueprint], *, borrowed_vnet: bool
+    scope: Scope, blueprints: "Iterable[Blueprint]", *, borrowed_vnet: bool
 ) -> list[Resource]:
     """Those that machines place in the cluster's own group, with the control plane's roles."""
     resources: dict[ResourceId, Resource] = {}
@@ -54,7 +56,7 @@ def cluster_identities(
     return list(resources.values())
 
 
-def system_role(scope: Scope, blueprint: Blueprint, vm: ResourceId) -> Resource:
+def system_role(scope: Scope, blueprint: "Blueprint", vm: ResourceId) -> Resource:
     """The role of a system-assigned identity: as upstream, Contributor on the subscription."""
     spec = blueprint.spec.system_assigned_identity_role
     return _assignment(
@@ -73,6 +75,8 @@ def _cloud_provider_roles(
     if scope.network_group != scope.group:
         grants.append((scope.vnet, NETWORK_CONTRIBUTOR))
         if not borrowed_vnet:
+            from azkube.provider.desired.network import route_table_id, security_group_id
+
             # It writes the rules of Services and the routes of pods there.
             for subnet in scope.network.subnets_for("node")[:1]:
                 grants.append((security_group_id(scope, subnet), NETWORK_CONTRIBUTOR))

@@ -1,11 +1,14 @@
 """The image that a machine boots: the one it names, or upstream's for its Kubernetes version."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from azkube.api.azure import windows
-from azkube.api.azure.machine import Image, ImagePlan
 from azkube.arm.images import in_order
 from azkube.arm.resource import Json
+
+if TYPE_CHECKING:
+    from azkube.api.azure.machine import Image
 
 GALLERY = "ClusterAPI-f72ceb4f-5159-4c26-a0fe-2ea738f0d019"
 DEFINITION = "capi-ubun2-2404"
@@ -69,7 +72,7 @@ def version_advice(versions: Sequence[str], wanted: str, location: str) -> str:
     return f"choose a version that has an image in {location}{listed}, or name an image of your own"
 
 
-def image_reference(image: Image) -> Json:
+def image_reference(image: "Image") -> Json:
     if market := image.marketplace:
         return {key: getattr(market, key) for key in ("publisher", "offer", "sku", "version")}
     gallery = image.compute_gallery or image.shared_gallery
@@ -84,8 +87,10 @@ def image_reference(image: Image) -> Json:
     }
 
 
-def purchase_plan(image: Image) -> Json | None:
+def purchase_plan(image: "Image") -> Json | None:
     """The terms that an image from a third party is bought under."""
+    from azkube.api.azure.machine import ImagePlan
+
     plan: ImagePlan | None = None
     if image.marketplace and image.marketplace.third_party_image:
         plan = image.marketplace

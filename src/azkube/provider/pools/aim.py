@@ -6,6 +6,7 @@ from typing import Self
 
 from azkube.api import pools
 from azkube.api.kubernetes import Secret
+from azkube.api.labels import SSH_KEY
 from azkube.api.machine_pool import MachinePool
 from azkube.arm import bodies
 from azkube.arm.resource import Json, Resource
@@ -13,7 +14,7 @@ from azkube.arm.session import Azure
 from azkube.provider.desired.machine_scope import MachineFacts
 from azkube.provider.desired.scale_set import REVISION_TAG, PoolScope, scale_set
 from azkube.provider.desired.sizes import architecture
-from azkube.provider.facts import SSH_KEY, lacks_gateway
+from azkube.provider.facts import lacks_gateway
 from azkube.runtime.objects import Objects
 from azkube.store.protocol import Key
 

@@ -61,8 +61,8 @@ def invalid_helm_values(chart: "HelmChartProxy", world: World) -> Iterator[Fault
 
 def _template_faults(chart: "HelmChartProxy", at: At, world: World) -> Iterator[Fault]:
     # The engine takes longer to import than a whole check of plain manifests takes to run.
-    from azkube.api.go_template import TemplateError, syntax_error
-    from azkube.core.chart_values import NO_VALUE, rendered, with_endpoint
+    from azkube.api.go_template import NO_VALUE, TemplateError, syntax_error
+    from azkube.core.chart_values import rendered, with_endpoint
 
     text, fix = chart.spec.values_template, "it can read .Cluster, .ControlPlane and .InfraCluster"
     if broken := syntax_error(text):

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from azkube.api.base import Json, Object
+from azkube.api.go_template import NO_VALUE
 from azkube.api.labels import DEFAULT_ADDON
 from azkube.check.rule import At, Fault, Page
-from azkube.core.chart_values import NO_VALUE
 from azkube.workload.registry_names import nearest_tags, parse_image
 
 if TYPE_CHECKING:
