@@ -1,6 +1,5 @@
 """The options that exist only so that command lines written for `az capi` keep working."""
 
-import secrets
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -55,6 +54,8 @@ def one_name(argument: str | None, option: str | None) -> str | None:
 
 
 def new_name() -> str:
+    import secrets
+
     name = f"cluster-{secrets.token_hex(3)}"
     output.note(f"no name was given, so it is {name}; give that name to run this command again")
     return name

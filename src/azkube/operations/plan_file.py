@@ -16,7 +16,6 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from azkube import __version__
 from azkube.api.errors import UserError
-from azkube.operations.kubeconfig import write_private
 from azkube.operations.target import Target
 from azkube.store.protocol import Json
 
@@ -39,6 +38,8 @@ def refuse_to_overwrite(path: Path) -> None:
 
 
 def write(path: Path, target: Target, content: Json) -> None:
+    from azkube.operations.kubeconfig import write_private
+
     header = {"kind": _KIND, "format": FORMAT, "azkube": __version__, "target": target.name}
     if target.home.identity:
         header["home"] = target.home.identity
