@@ -26,8 +26,6 @@ GATHER_SECONDS = 0.02
 """The least time between two reconciles of an object, in which changes pile up into one."""
 GATHER_PER_OBJECT = 0.0005
 """The same, for each object of its cluster, for one that lists them: every change wakes it."""
-WORKERS_PER_TURN = 8
-"""How many reconciles of worker machines begin in one turn of the event loop."""
 LONGEST_REST = 2.0
 """A look that finds nothing new waits as long again as it took, up to this: many objects that poll
 faster than the process can serve them would leave no time for those with work to do."""
@@ -81,7 +79,7 @@ class Runner:
         self._work: dict[Key, _Work] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._progress = asyncio.Event()
-        self._turnstile = asyncio.Semaphore(WORKERS_PER_TURN)
+        self._turnstile = asyncio.Lock()
         self._fault: BaseException | None = None
         self._running = False
 
@@ -215,7 +213,7 @@ class Runner:
     async def _reconcile(self, key: Key, work: _Work) -> None:
         await asyncio.sleep(max(work.not_before - asyncio.get_running_loop().time(), 0))
         if _is_of_a_worker(self._cache.bodies.get(key)):
-            # Hundreds wake at once. A few at a time, they leave the control plane its turns.
+            # Hundreds wake at once. One to a turn of the loop, they leave the control plane room.
             async with self._turnstile:
                 await asyncio.sleep(0)
         work.due = False
