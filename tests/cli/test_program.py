@@ -49,6 +49,25 @@ def test_ctrl_c_during_start_up_is_quiet(azkube):
     assert azkube.run("get", env=env, status=130).stderr == ""
 
 
+ENDING = """
+import atexit, os, sys, threading
+
+class Litter:
+    def __del__(self, write=os.write):
+        write(2, b"freed")
+
+sys.litter = Litter()
+threading.Timer(0.05, print, ["thread"]).start()
+atexit.register(print, "handler")
+raise SystemExit(7)
+"""
+
+
+def test_the_end_awaits_threads_handlers_and_output_but_not_the_freeing_of_objects(azkube):
+    done = azkube.run("get", env=with_broken(azkube, "typer", ENDING), status=7)
+    assert (done.stdout, done.stderr) == ("thread\nhandler\n", "")
+
+
 @pytest.mark.parametrize("home", ["file", "file/below", "~nobody-of-this-name/azkube"])
 def test_a_home_that_cannot_be_a_folder_is_an_error_and_not_an_empty_list(azkube, home):
     (azkube.folder / "file").write_text("mine")
@@ -71,7 +90,7 @@ def test_help_and_get_import_no_heavy_library(azkube):
     heavy = {"aiohttp", "azure", "cryptography", "lightkube", "rich"}
     for_help = imported_by(azkube, "--help")
     assert "typer" in for_help
-    assert not for_help & (heavy | {"pydantic", "yaml", "asyncio"})
+    assert not for_help & (heavy | {"pydantic", "yaml", "asyncio", "hashlib"})
     assert not imported_by(azkube, "get") & (heavy | {"asyncio", "yaml"})
 
 
