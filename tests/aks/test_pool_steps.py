@@ -115,6 +115,17 @@ def test_r17_a_pool_made_anew_keeps_its_version_and_what_the_manifest_cannot_say
         assert kept == ("System", "AzureLinux", "1.33.7")
 
 
+def test_a_resize_undone_while_the_pool_is_being_deleted_keeps_what_it_had():
+    had = {"osSKU": "AzureLinux", "currentOrchestratorVersion": "1.33.7", "count": 7}
+    had["nodeLabels"] = {"team": "pay"}
+    wanted = pool(scaling={"minSize": 1, "maxSize": 9})
+    going = live(wanted, provisioningState="Deleting", **had)
+    (step,) = wanted.steps(None, going, live(wanted, vmSize="Standard_D4s_v3", **had))
+    sent = bodies.with_carried(step.body, step.carried)["properties"]
+    kept = [sent[key] for key in ("vmSize", "osSKU", "orchestratorVersion", "count", "nodeLabels")]
+    assert kept == ["Standard_D2s_v3", "AzureLinux", "1.33.7", 7, {"team": "pay"}]
+
+
 def test_what_cannot_change_or_be_honoured_is_refused_by_name():
     with pytest.raises(ImmutableChange, match="maxPods"):
         difference(pool(maxPods=50), live(maxPods=30))

@@ -142,6 +142,29 @@ def test_a_pool_is_made_anew_through_a_stand_in_and_keeps_an_autoscaler_of_other
     assert pool_writes(azkube, before) == steps
 
 
+@pytest.mark.thorough
+def test_a_resize_undone_while_the_pool_is_being_deleted_keeps_what_it_had(azkube):
+    small, large = (
+        manifest({"main": {"mode": "System", "replicas": 1, "vmSize": f"Standard_{size}_v3"}})
+        for size in ("D2s", "D4s")
+    )
+    azkube(*APPLY, input=small)
+    pool, theirs = f"{cluster_id(azkube)}/agentPools/main", {"upgradeSettings": {"maxSurge": "7"}}
+    body = {"properties": live_pools(azkube)["main"] | theirs}
+    kubenet.finish(azkube.arm, kubenet.aks(azkube.arm, "PUT", pool, body))
+    no = {"status": 400, "code": "InvalidParameter", "message": "Not today."}
+    azkube.sandbox.configure({"rules": [{"method": "DELETE", "path": "agentPools/main", **no}]})
+    azkube(*APPLY, input=large, status=1)
+    azkube.sandbox.configure({"rules": []})
+
+    azkube.sandbox.start(speed=6)  # An operation keeps the speed at which it began.
+    kubenet.aks(azkube.arm, "DELETE", pool)
+    azkube.sandbox.start(speed=1000)
+    azkube(*APPLY, input=small)
+    (held,) = live_pools(azkube).values()
+    assert (held["vmSize"], held["upgradeSettings"]["maxSurge"]) == ("Standard_D2s_v3", "7")
+
+
 def test_a_cluster_is_checked_adopted_orphaned_and_detached(azkube):
     cluster, subnet = kubenet.build(azkube.arm)
     main = {"mode": "System", "vnetSubnetReference": {"armId": subnet}}

@@ -63,7 +63,9 @@ class Pool:
         A pool cannot be renamed, so one that must be made anew hands its pods to a stand-in
         and takes them back.
         """
-        if live is None:
+        if live is None or (
+            stand_ins.is_past_saving(live, stand_in) and not self.outgrown(cluster, live)
+        ):
             return [self._new(self.id, cluster, self.stand_in_id, stand_in)]
         raise_any(self._dropped(cluster), self.managed)
         if not self.is_autoscaled:

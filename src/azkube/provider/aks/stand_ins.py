@@ -39,6 +39,11 @@ def outgrown(wanted: Json, held: Json) -> list[FieldChange]:
     ]
 
 
+def is_past_saving(live: Json, stand_in: Json | None) -> bool:
+    """Whether an edit is undone too late: the pool is made again, as its stand-in's successor."""
+    return stand_in is not None and kinds.state(live) == "deleting"
+
+
 def as_bridge(new: Resource, live: Json, stand_in: Json | None) -> Resource:
     """`new`, as the stand-in for the pool `live`. `stand_in` is what Azure has of it so far."""
     if live["properties"].get("mode") == "System":

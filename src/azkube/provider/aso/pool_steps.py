@@ -47,6 +47,7 @@ class EmbeddedPool:
 
     def steps(self, live: Pools) -> list[Resource]:
         """Each is made in turn, and what came before it is then drained and deleted."""
+        live = self._lasting(live)
         if self.id not in live:
             return [self._new(self.id, live)]
         held = live[self.id]["properties"]
@@ -66,9 +67,16 @@ class EmbeddedPool:
 
     def inherited(self, live: Pools) -> list[str]:
         """The value of the annotation INHERITED, from before the first step on."""
+        live = self._lasting(live)
         if self.id in live and not self.outgrown(live):
             return [key for key in self._recorded() if key not in self._wanted()]
         return list(self._inheritance(live))
+
+    def _lasting(self, live: Pools) -> Pools:
+        own, stand_in = live.get(self.id), live.get(self.stand_in_id)
+        if own and stand_ins.is_past_saving(own, stand_in) and not self.outgrown(live):
+            return {id: body for id, body in live.items() if id != self.id}
+        return live
 
     def _wanted(self) -> Json:
         properties = pool_resource(self.scope, self.holder, self.group, None).body["properties"]
