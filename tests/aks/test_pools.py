@@ -14,7 +14,7 @@ def test_r16_a_retired_version_is_scaled_and_r15_its_control_plane_is_upgraded_f
     earlier = writes(aks)
     told = aks("scale", "demo", "--pool", "pool1", "--replicas", 5, *PATIENT).stderr
     assert "1.33.2, which AKS has retired" in told
-    assert "azkube upgrade demo --to 1.34." in told
+    assert "azkube upgrade demo --sandbox --to 1.34." in told
     assert written_since(aks, earlier) == ["PUT pool1"]
     scaled = pools(aks)["pool1"]
     assert (scaled["count"], scaled["currentOrchestratorVersion"]) == (5, "1.33.2")
@@ -23,7 +23,7 @@ def test_r16_a_retired_version_is_scaled_and_r15_its_control_plane_is_upgraded_f
     no = {"status": 400, "code": "AgentPoolK8sVersionNotSupported", "message": "Too old."}
     aks.sandbox.configure({"rules": [{"method": "PUT", "path": "agentPools/pool0", **no}]})
     told = aks("scale", "demo", "--pool", "pool0", "--replicas", 3, *PATIENT, status=1).stderr
-    assert re.search(r"Too old\.[\s\S]*fix: .*azkube upgrade demo --to 1\.34\.", told)
+    assert re.search(r"Too old\.[\s\S]*fix: .*azkube upgrade demo --sandbox --to 1\.34\.", told)
     aks.sandbox.configure({"rules": []})
 
     refused = apply_template(aks, flavor="aks", status=1, CLUSTER_NAME="other", **OLD).stderr

@@ -20,7 +20,8 @@ def test_a_pool_left_behind_is_led_to_its_control_plane_and_a_stop_is_told(azkub
     importing, scaling = ("import", "-g", kubenet.GROUP, "-n", name), ("scale", name, *PATIENT)
     done = azkube("apply", "--adopt", "-f", "-", *PATIENT, input=azkube(*importing).stdout)
     assert "azkube get machinepools" in done.stderr
-    assert f"azkube upgrade {name} --to 1.34.3`" in azkube(*scaling, "--replicas", 3).stderr
+    told = azkube(*scaling, "--replicas", 3).stderr
+    assert f"azkube upgrade {name} --sandbox --to 1.34.3`" in told
 
     kubenet.finish(arm, kubenet.aks(arm, "POST", f"{id}/stop"))
     assert "is stopped" in azkube(*importing).stderr

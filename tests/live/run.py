@@ -126,9 +126,8 @@ def _agrees():
 
 
 def _arguments(words):
-    parser = argparse.ArgumentParser(
-        prog="make test-live SUBSCRIPTION=ID ARGS=", allow_abbrev=False
-    )
+    usage = '%(prog)s SUBSCRIPTION=ID ARGS="[OPTION ...]"'
+    parser = argparse.ArgumentParser(prog="make test-live", usage=usage, allow_abbrev=False)
     parser.add_argument("subscription", help="its id; never taken from the environment or az")
     parser.add_argument("--location", default="eastus")
     parser.add_argument("--size", default="Standard_D2s_v3", help="of every machine")

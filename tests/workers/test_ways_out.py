@@ -56,7 +56,7 @@ def test_delete_again_with_an_edit_frees_a_deployment_and_then_a_cluster(built, 
         "delete", "-f", "-", "--yes", "--timeout", "1s", input=yaml.safe_dump(group), status=1
     )
     assert f"Machine/{node}: draining Node {node}: pod" in late.stderr.partition("timed out")[2]
-    assert "azkube delete -f" in apply(draft, built, status=1).stderr
+    assert "azkube delete --sandbox -f" in apply(draft, built, status=1).stderr
 
     limits = {"nodeDrainTimeoutSeconds": 1, "nodeVolumeDetachTimeoutSeconds": 1}
     group["spec"]["template"]["spec"]["deletion"] = limits

@@ -6,6 +6,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from azkube import __version__
 from azkube.api.errors import TransientError, UserError
@@ -26,7 +27,20 @@ from azkube.cli.commands import (
 from azkube.cli.options import Format, NeedsYes, Options, options_of, remember
 from azkube.store.disk import fix_for
 
+
+class _Program(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            from azkube.cli.usage import reword
+
+            reword(error)
+            raise
+
+
 app = typer.Typer(
+    cls=_Program,
     help="Build and run Kubernetes clusters on Azure from Cluster API manifests.",
     epilog="Try it with no Azure account: azkube create demo --sandbox",
     no_args_is_help=True,

@@ -14,8 +14,8 @@ from azkube.api.errors import TransientError, UserError
 from azkube.store.kubernetes.mark import SYSTEM_NAMESPACE
 
 _SUGGESTION = re.compile(
-    r"(`azkube (?:apply|delete|describe|get|install|kubeconfig|logs|manager|plan|scale|upgrade)"
-    r"(?![^`]*--kubeconfig)(?: [^-` ][^` ]*)*)((?: -[^`]*)?`)"
+    r"(`azkube (?:apply|delete|describe|get|install|kubeconfig|logs|manager|move|plan|scale"
+    r"|upgrade)(?![^`]*--(?:kubeconfig|sandbox))(?: [^-` ][^` ]*)*)((?: -[^`]*)?`)"
 )
 
 
@@ -56,8 +56,8 @@ class Options:
         return {flag: str(value) for flag, value in given.items() if value}
 
     def aimed(self, text: str) -> str:
-        """With the commands that it suggests aimed at this Kubernetes home, if one is chosen."""
-        if not self.kubeconfig:
+        """With the commands that it suggests aimed at this home, and not at the real local one."""
+        if not (self.kubeconfig or self.sandbox):
             return text
         flags = shlex.join(self._aim())
         return _SUGGESTION.sub(lambda found: f"{found[1]} {flags}{found[2]}", text)

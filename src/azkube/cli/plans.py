@@ -45,6 +45,8 @@ def answer_with_plan(plan: Plan, saved: Path | None, options: Options) -> None:
             output.result("No changes. Azure and the stored objects match the manifest.")
         for refusal in plan.refusals:
             output.result(f"`apply` will refuse this plan: {refusal.what}\n  {refusal.cause}")
+            if refusal.fix:
+                output.result(f"  fix: {options.aimed(refusal.fix)}")
     if saved and not plan.refusals:
         output.say(f"Saved. To do exactly this: {options.command('apply', '--plan', str(saved))}")
 

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import typer
@@ -42,7 +43,8 @@ class Terminal:
     def show_findings(self, findings: Sequence["Finding"]) -> None:
         from azkube.cli.findings import show_findings
 
-        show_findings(findings, err=True)
+        aimed = [replace(each, fix=self._options.aimed(each.fix)) for each in findings]
+        show_findings(aimed, err=True)
 
     def show_plan(self, plan: "Plan") -> None:
         from azkube.cli.plans import show_plan

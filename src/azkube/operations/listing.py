@@ -30,7 +30,7 @@ def stored_objects(home: Home, word: str, name: str | None, namespace: str | Non
     if name is not None and not found:
         raise UserError(
             f"there is no {'object' if word == 'all' else kinds[0]} {name!r}",
-            fix=f"`azkube get {word}` lists those that exist; add --sandbox for the sandbox's",
+            fix=f"`azkube get {word}` lists those that exist",
         )
     return sorted(found, key=lambda body: (kinds.index(body["kind"]), Key.of(body)))
 
@@ -40,10 +40,15 @@ def _kind_named(word: str) -> str:
         return kind.name
     plurals = [kind.plural for kind in KINDS if kind.runs]
     close = get_close_matches(word.lower(), plurals, n=1)
-    raise UserError(
-        f"there is no kind {word!r}",
-        fix=f"did you mean {close[0]}?" if close else f"use one of: all, {', '.join(plurals)}",
-    )
+    if word.lower() in ("node", "nodes", "pod", "pods"):
+        fix = "ask the cluster itself with kubectl; `azkube get machines` names each machine's Node"
+    elif close:
+        fix = f"did you mean {close[0]}?"
+    else:
+        fix = (
+            f"put a kind before a name, as in `azkube get cluster NAME`: all, {', '.join(plurals)}"
+        )
+    raise UserError(f"there is no kind {word!r}", fix=fix)
 
 
 def age(time: str) -> float:

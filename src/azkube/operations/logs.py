@@ -29,7 +29,7 @@ def _find(machines: list[Machine], name: str) -> Machine:
         raise UserError(
             f"there is no machine {name!r}",
             cause=f"there are: {known}{' and more' if len(machines) > _MOST_NAMED else ''}",
-            fix="`azkube get machines` lists them; those in the sandbox need --sandbox",
+            fix="`azkube get machines` lists them",
         )
     if len(found) > 1:
         raise UserError(

@@ -20,7 +20,7 @@ from azkube.operations.target import Target
 from azkube.store.protocol import Json
 
 FORMAT = 1
-_KIND = "azkube plan"
+KIND = "azkube plan"
 _KEY_BYTES = 32
 _NONCE_BYTES = 12
 PLAN_AGAIN = "make a new plan with `azkube plan --out`, and review it"
@@ -40,7 +40,7 @@ def refuse_to_overwrite(path: Path) -> None:
 def write(path: Path, target: Target, content: Json) -> None:
     from azkube.operations.kubeconfig import write_private
 
-    header = {"kind": _KIND, "format": FORMAT, "azkube": __version__, "target": target.name}
+    header = {"kind": KIND, "format": FORMAT, "azkube": __version__, "target": target.name}
     if target.home.identity:
         header["home"] = target.home.identity
     _make_key(_key_file(target))
@@ -90,7 +90,7 @@ def read(path: Path, target: Target) -> Json:
 def _parsed(path: Path) -> Json | None:
     with suppress(ValueError, RecursionError):
         document = json.loads(path.read_bytes())
-        if isinstance(document, dict) and document.get("kind") == _KIND:
+        if isinstance(document, dict) and document.get("kind") == KIND:
             return document
     return None
 

@@ -120,9 +120,11 @@ def plan(
     from azkube.cli.plans import answer_with_plan
     from azkube.cli.running import perform
     from azkube.cli.takeover import takeover_of
+    from azkube.cli.usage import note_what_is_no_manifest
     from azkube.operations.saved_plan import plan_files
 
     options, wishes = options_of(ctx), _wishes(adopt, no_addons, prune, ignore, skip_checks, cni)
+    note_what_is_no_manifest(files or [], options)
     if takeover := takeover_of(options, files, clusters, wishes, saves=out is not None):
         from azkube.operations.takeover.command import plan_takeover
 
@@ -163,9 +165,11 @@ def apply(
 
     from azkube.cli.running import perform, show_applied
     from azkube.cli.takeover import takeover_of
+    from azkube.cli.usage import note_what_is_no_manifest
     from azkube.operations.apply import apply_files
     from azkube.operations.saved_plan import apply_saved
 
+    note_what_is_no_manifest(files or [], options)
     if saved:
         applied = perform(options, apply_saved, saved, timeout, env_file=env_file)
     elif takeover := takeover_of(options, files, clusters, wishes):

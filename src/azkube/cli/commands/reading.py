@@ -7,8 +7,8 @@ import typer
 
 from azkube.cli import options as opt
 from azkube.cli import output
-from azkube.cli.options import Format, options_of
-from azkube.cli.places import home_of
+from azkube.cli.options import Format, Options, options_of
+from azkube.cli.places import home_of, state_file
 
 
 def generate(
@@ -103,7 +103,14 @@ def get(
     elif items:
         output.result(object_tables(items))
     else:
-        output.say(f"Nothing found. To make a cluster: {options.command('create', 'demo')}")
+        output.say(f"Nothing found. {_where_else(options, kind)}".rstrip())
+
+
+def _where_else(options: Options, kind: str) -> str:
+    is_local_and_real = not (options.sandbox or options.kubeconfig)
+    if is_local_and_real and state_file(Options(sandbox=True)).exists():
+        return "For what is in the sandbox, add --sandbox."
+    return f"To make a cluster: {options.command('create', 'demo')}" if kind == "clusters" else ""
 
 
 def describe(ctx: typer.Context, name: opt.ClusterName, namespace: opt.Namespace = None) -> None:

@@ -156,7 +156,8 @@ async def _require_current(target: Target, cluster: Key, objects: Bodies) -> lis
             cause="; ".join([*found[:_MOST_NAMED], *more]),
             state=UNCHANGED,
             fix="use a newer backup; or add --keep-paused to restore it and change nothing in "
-            "Azure, or --allow-stale to have Azure made to match it",
+            "Azure, or --allow-stale to have Azure made to match it, which leaves unmanaged any "
+            "machine that is not in the backup",
             reason="StaleBackup",
         )
     return []

@@ -24,7 +24,7 @@ async def cancel_moves(
         if mark.phase is Phase.LEFT:
             audience.note(
                 f"{mark.other} has a paused copy of cluster {key.name}. If that home comes back, "
-                f"forget the copy there with `azkube delete {key.name} --orphan`, and never "
+                f"forget the copy there with `delete {key.name} --orphan`, and never "
                 "unpause it: two homes would undo each other's work"
             )
     if marks and not asked.dry_run:

@@ -107,7 +107,7 @@ def require_revisions(cluster: Key, bodies: Bodies) -> None:
                 cause=f"upstream Cluster API made {key}, and azkube would run it from then on",
                 state=UNCHANGED,
                 fix="take it over instead, which keeps them: `clusterctl move --to-directory DIR`, "
-                "pause the Cluster, and `azkube apply -f DIR --adopt` at the destination",
+                "pause the Cluster, and `apply -f DIR --adopt` at the destination",
                 reason="UpstreamsMachines",
             )
 
@@ -142,8 +142,8 @@ def require_room(cluster: Key, objects: Bodies, there: Bodies, destination: str)
             f"{destination} has cluster {cluster.name} already",
             cause="either the two ends are one, or the cluster has two homes",
             state=UNCHANGED,
-            fix="if one copy is outdated, forget it there with "
-            f"`azkube delete {cluster.name} --orphan`",
+            fix="if one copy is outdated, forget it in its own home with "
+            f"`delete {cluster.name} --orphan`",
             reason="AlreadyThere",
         )
     own = Luggage(there).only_of(cluster) if other else set()
