@@ -58,6 +58,11 @@ def is_true(obj: HasStatus, type: str) -> bool:
     return condition is not None and condition.status == "True"
 
 
+def is_false(obj: HasStatus, type: str) -> bool:
+    condition = get_condition(obj, type)
+    return condition is not None and condition.status == "False"
+
+
 def set_condition(
     obj: HasStatus, type: str, status: bool | None, reason: str, message: str = "", *, now: datetime
 ) -> None:

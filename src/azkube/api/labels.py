@@ -89,7 +89,6 @@ MACHINE_DEPLOYMENT_FINALIZER = "cluster.x-k8s.io/machinedeployment"
 CONTROL_PLANE_FINALIZER = "kubeadm.controlplane.cluster.x-k8s.io"
 AZURE_CLUSTER_FINALIZER = "azurecluster.infrastructure.cluster.x-k8s.io"
 AZURE_MACHINE_FINALIZER = "azuremachine.infrastructure.cluster.x-k8s.io"
-HELM_CHART_PROXY_FINALIZER = "helmchartproxy.addons.cluster.x-k8s.io"
 HELM_RELEASE_PROXY_FINALIZER = "helmreleaseproxy.addons.cluster.x-k8s.io"
 
 SECRET_TYPE = "cluster.x-k8s.io/secret"

@@ -5,7 +5,6 @@ from urllib.parse import quote
 
 from azkube.arm.cache import Cache
 from azkube.arm.client import Client, url_of
-from azkube.arm.ids import ResourceId
 from azkube.arm.resource import Json
 from azkube.arm.skus import Sku, Usage
 
@@ -73,9 +72,6 @@ class Catalog:
         image = ("artifacttypes", "vmimage", "offers", offer, "skus", sku, "versions")
         path = self._in(location, "publishers", publisher, *image)
         return await self._versions(url_of(path, _COMPUTE))
-
-    async def gallery_image_versions(self, image: ResourceId) -> list[str]:
-        return await self._versions(url_of(f"{image.path}/versions", image.type))
 
     async def usages(self, location: str, namespace: str = _COMPUTE) -> list[Usage]:
         url = url_of(self._path(namespace, "locations", _plain(location), "usages"), namespace)

@@ -10,14 +10,12 @@ from azkube.api.labels import CLUSTER_NAME, TOPOLOGY_OWNED
 from azkube.api.paths import FieldPath
 from azkube.api.references import named_by
 from azkube.check.classes import is_class_template
-from azkube.check.world import World
+from azkube.check.world import Place, World, place_of
 
 if TYPE_CHECKING:
     from azkube.core.topology.expansion import Expansion
     from azkube.core.topology.sources import TopologyError
     from azkube.store.protocol import Key
-
-_Key = tuple[str, str, str]
 
 
 class _Running(World):
@@ -26,25 +24,25 @@ class _Running(World):
     def __init__(self, written: World, expansions: "list[Expansion]") -> None:
         self._written = written
         self._traces = {tuple(k): v.trace for each in expansions for k, v in each.implied.items()}
-        made: dict[_Key, Object] = {}
+        made: dict[Place, Object] = {}
         for each in expansions:
             spec = each.cluster.spec.model_copy(update={"topology": None})
-            made[_key(each.cluster)] = each.cluster.model_copy(update={"spec": spec})
+            made[place_of(each.cluster)] = each.cluster.model_copy(update={"spec": spec})
             # What is to be stored has, besides, all that controllers have written there.
             made |= {key: written.find(*key) or one.obj for key, one in each.implied.items()}
-        others = [obj for obj in written.objects if _key(obj) not in made]
+        others = [obj for obj in written.objects if place_of(obj) not in made]
         plain = [
             o for o in others if o.KIND != "ClusterClass" and not is_class_template(o, written)
         ]
         named = {each[1:4] for obj in plain for each in named_by(obj.to_json())}
-        shared = (obj for obj in others if _key(obj) in named and obj.KIND != "ClusterClass")
-        kept = {_key(obj): obj for obj in (*plain, *shared)}
-        documents = [each for each in written.manifest.documents if _key(each.object) in kept]
+        shared = (obj for obj in others if place_of(obj) in named and obj.KIND != "ClusterClass")
+        kept = {place_of(obj): obj for obj in (*plain, *shared)}
+        documents = [each for each in written.manifest.documents if place_of(each.object) in kept]
         manifest = replace(written.manifest, documents=documents)
         super().__init__(manifest, (kept | made).values(), complete=written.complete)
 
     def origin(self, obj: Object, path: FieldPath) -> tuple[World, Object, FieldPath]:
-        key = _key(obj)
+        key = place_of(obj)
         if trace := self._traces.get(key):
             key, path = trace(path)
         return self._written, self._written.find(*key) or obj, path
@@ -115,7 +113,3 @@ def _unreferring(obj: Object) -> Object:
         return obj
     spec = obj.spec.model_copy(update={"infrastructure_ref": None, "control_plane_ref": None})
     return obj.model_copy(update={"spec": spec})
-
-
-def _key(obj: Object) -> _Key:
-    return obj.KIND, obj.namespace, obj.name

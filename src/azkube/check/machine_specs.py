@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from azkube.api.azure import windows
 from azkube.api.base import Object
+from azkube.api.labels import CONTROL_PLANE
 from azkube.check.rule import At
-from azkube.check.world import World
+from azkube.check.world import World, place_of
 
 if TYPE_CHECKING:
     from azkube.api.azure.cluster import AzureCluster
@@ -26,7 +27,6 @@ _OWNERS = {
     "MachinePool": "spec.template.spec",
     "Machine": "spec",
 }
-_CONTROL_PLANE = "cluster.x-k8s.io/control-plane"
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,20 +104,16 @@ def vm_specs(world: World) -> list[VmSpec]:
     specs = []
     for obj in world.all_named("AzureMachine"):
         at = At(obj) / "spec"
-        specs.append(VmSpec(obj, obj.spec, at, obj.spec, at, uses[_key(obj)], machine=obj.spec))
+        specs.append(VmSpec(obj, obj.spec, at, obj.spec, at, uses[place_of(obj)], machine=obj.spec))
     for obj in world.all_named("AzureMachineTemplate"):
         spec, at = obj.spec.template.spec, At(obj) / "spec.template.spec"
-        specs.append(VmSpec(obj, spec, at, spec, at, uses[_key(obj)], machine=spec))
+        specs.append(VmSpec(obj, spec, at, spec, at, uses[place_of(obj)], machine=spec))
     for obj in world.all_named("AzureMachinePool"):
         spec, at = obj.spec, At(obj) / "spec"
         specs.append(
-            VmSpec(obj, spec.template, at / "template", spec, at, uses[_key(obj)], pool=spec)
+            VmSpec(obj, spec.template, at / "template", spec, at, uses[place_of(obj)], pool=spec)
         )
     return specs
-
-
-def _key(obj: Object) -> tuple[str, str, str]:
-    return obj.KIND, obj.namespace, obj.name
 
 
 def _uses(world: World) -> defaultdict[tuple[str, str, str], list[Use]]:
@@ -174,7 +170,7 @@ def _machines(owner: Any, machine: Any, world: World) -> Use:
         bootstrap, bootstrap_at = config.spec, At(config) / "spec"
     elif config and config.KIND == "KubeadmConfigTemplate":
         bootstrap, bootstrap_at = config.spec.template.spec, At(config) / "spec.template.spec"
-    is_control_plane = owner.KIND == "Machine" and _CONTROL_PLANE in owner.metadata.labels
+    is_control_plane = owner.KIND == "Machine" and CONTROL_PLANE in owner.metadata.labels
     return Use(
         owner=owner,
         role="control-plane" if is_control_plane else "node",

@@ -84,7 +84,6 @@ BASTION = Naming("a bastion's name")
 PEERING = Naming("a peering's name")
 PRIVATE_ENDPOINT = Naming("a private endpoint's name", 2, 64)
 PRIVATE_CONNECTION = Naming("a private link connection's name")
-DNS_LINK = Naming("the name of a private DNS zone's link")
 DNS_LABEL = Naming(
     "a public IP's DNS label",
     3,
@@ -99,7 +98,6 @@ VM = Naming("a virtual machine's name", 1, 64, *_HOST, last=_ALPHANUMERIC)
 SCALE_SET = Naming("a scale set's name", 1, 64, *_HOST, last=_ALPHANUMERIC)
 DISK = Naming("a disk's name")
 AVAILABILITY_SET = Naming("an availability set's name")
-MANAGED_IDENTITY = Naming("a managed identity's name", 3, 128, *_NO_PERIODS, last=None)
 MANAGED_CLUSTER = Naming("an AKS cluster's name", 1, 63, *_NO_PERIODS, last=_ALPHANUMERIC)
 
 

@@ -18,7 +18,7 @@ from azkube.check.clusters import is_made_by_controller
 from azkube.check.machine_specs import Use, VmSpec, vm_specs
 from azkube.check.rule import At
 from azkube.check.sites import Command, Fleet, Named, Site, SubnetSpec, parsed
-from azkube.check.world import World
+from azkube.check.world import Place, World, place_of
 from azkube.provider.desired.scope import Scope
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from azkube.arm.inquiry import Inquiry
     from azkube.provider.desired.blueprint import Blueprint
 
-_Key = tuple[str, str, str]
 _OWNER_LABELS = {
     labels.CONTROL_PLANE_NAME: "KubeadmControlPlane",
     labels.DEPLOYMENT_NAME: "MachineDeployment",
@@ -44,21 +43,21 @@ class Baseline:
     """What is stored before a `plan` or an `apply`."""
 
     stored: World
-    edited: Collection[_Key]
+    edited: Collection[Place]
     """The objects whose spec the manifest changes."""
-    unedited: Collection[_Key] = ()
+    unedited: Collection[Place] = ()
     """The Clusters of which it neither adds nor changes any part."""
 
     def is_settled(self, obj: AzureCluster) -> bool:
         stored = self.stored.get(AzureCluster, obj.namespace, obj.name)
-        return stored is not None and stored.status.ready and _key(obj) not in self.edited
+        return stored is not None and stored.status.ready and place_of(obj) not in self.edited
 
     def made_for(self, obj: Object) -> set[ResourceId]:
-        stored = self.stored.find(*_key(obj))
+        stored = self.stored.find(*place_of(obj))
         return _made(stored) if stored else set()
 
     def built(self, spec: VmSpec, use: Use) -> int:
-        running = self.stored.derived(_running).get(_key(use.owner), [])
+        running = self.stored.derived(_running).get(place_of(use.owner), [])
         return sum(
             machine.spec.version == use.version
             and all(getattr(vm.spec, name) == getattr(spec.machine, name) for name in _BUILT_IN)
@@ -180,7 +179,7 @@ def _uses(world: World) -> defaultdict[tuple[str, str], list[tuple[VmSpec, Use]]
     return found
 
 
-def _running(stored: World) -> "dict[_Key, list[tuple[Machine, AzureMachine]]]":
+def _running(stored: World) -> "dict[Place, list[tuple[Machine, AzureMachine]]]":
     """The machines that have a VM, by the object that asks for them."""
     from azkube.api.azure.machine import AzureMachine
 
@@ -191,7 +190,7 @@ def _running(stored: World) -> "dict[_Key, list[tuple[Machine, AzureMachine]]]":
             continue
         has_vm = any(id.is_a("Microsoft.Compute/virtualMachines") for id in _made(vm))
         if vm.spec.provider_id or has_vm:
-            found[_key(machine)].append((machine, vm))
+            found[place_of(machine)].append((machine, vm))
             for label, kind in _OWNER_LABELS.items():
                 if name := machine.metadata.labels.get(label):
                     found[kind, machine.namespace, name].append((machine, vm))
@@ -201,7 +200,3 @@ def _running(stored: World) -> "dict[_Key, list[tuple[Machine, AzureMachine]]]":
 def _made(obj: Object) -> set[ResourceId]:
     entries = Ledger(obj.metadata.annotations.get(labels.LEDGER)).entries
     return {id for id, entry in entries.items() if entry.applied or entry.operation}
-
-
-def _key(obj: Object) -> _Key:
-    return obj.KIND, obj.namespace, obj.name

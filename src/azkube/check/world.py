@@ -11,7 +11,7 @@ from azkube.manifest.documents import Document, Manifest
 
 T = TypeVar("T", bound=Object)
 V = TypeVar("V")
-_Key = tuple[str, str, str]
+Place = tuple[str, str, str]
 
 
 class World:
@@ -23,8 +23,8 @@ class World:
         self.manifest = manifest
         self.complete = complete
         """Whether nothing exists but these objects, so that what is missing will stay missing."""
-        self._documents = {_key(each.object): each for each in manifest.documents}
-        self._objects = {_key(obj): obj for obj in stored}
+        self._documents = {place_of(each.object): each for each in manifest.documents}
+        self._objects = {place_of(obj): obj for obj in stored}
         self._objects |= {key: each.object for key, each in self._documents.items()}
         self._by_kind: defaultdict[str, list[Any]] = defaultdict(list)
         for obj in self._objects.values():
@@ -70,7 +70,7 @@ class World:
 
     def document(self, obj: Object) -> Document | None:
         """Where an object was written, and how; None for one that is only stored."""
-        return self._documents.get(_key(obj))
+        return self._documents.get(place_of(obj))
 
     def is_unreadable(self, kind: str, name: str | None = None) -> bool:
         """Whether that object, or any of that kind, may be one that failed to load.
@@ -89,5 +89,5 @@ class World:
         return value
 
 
-def _key(obj: Object) -> _Key:
+def place_of(obj: Object) -> Place:
     return obj.KIND, obj.namespace, obj.name

@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 
 from azkube.api.labels import CLUSTER_NAME, LabelSelector
+from azkube.api.paths import dig
 from azkube.workload import cni
 
 Json = dict[str, Any]
@@ -51,15 +52,15 @@ class Brought:
         self._objects = [
             each
             for each in objects
-            if (_at(each, "metadata", "namespace") or "default") == meta["namespace"]
+            if (dig(each, "metadata", "namespace") or "default") == meta["namespace"]
         ]
         self._by_ref = {_ref(each): each for each in reversed(self._objects)}
         groups = [
-            each for each in self._objects if _at(each, "spec", "clusterName") == meta["name"]
+            each for each in self._objects if dig(each, "spec", "clusterName") == meta["name"]
         ]
-        machines = [_at(control_plane, "spec", "machineTemplate", "spec"), *map(_spec, groups)]
-        references = [_at(machine, "infrastructureRef") for machine in machines]
-        references += [_at(machine, "bootstrap", "configRef") for machine in machines]
+        machines = [dig(control_plane, "spec", "machineTemplate", "spec"), *map(_spec, groups)]
+        references = [dig(machine, "infrastructureRef") for machine in machines]
+        references += [dig(machine, "bootstrap", "configRef") for machine in machines]
         self._machine_parts = [control_plane, *filter(None, map(self._find, references))]
         self._plane_parts = [control_plane, self._find(references[0]) or {}]
 
@@ -103,14 +104,14 @@ class Brought:
     def windows(self) -> str | None:
         """The first template of Windows machines."""
         for part in self._machine_parts:
-            if str(_at(_hardware(part), "osDisk", "osType")).lower() == "windows":
+            if str(dig(_hardware(part), "osDisk", "osType")).lower() == "windows":
                 return _ref(part)
         return None
 
     def has_flatcar(self, *, on_control_plane: bool = False) -> bool:
         return any(
             _kubeadm(part).get("format") == "ignition"
-            or "flatcar" in str(_at(_hardware(part), "image")).lower()
+            or "flatcar" in str(dig(_hardware(part), "image")).lower()
             for part in (self._plane_parts if on_control_plane else self._machine_parts)
         )
 
@@ -118,7 +119,7 @@ class Brought:
         """Spare addresses on a NIC are there for Azure CNI, which gives them to pods."""
         for part in self._machine_parts:
             for interface in _items(_spec(part), "networkInterfaces"):
-                if isinstance(count := _at(interface, "privateIPConfigs"), int) and count > 1:
+                if isinstance(count := dig(interface, "privateIPConfigs"), int) and count > 1:
                     return _ref(part)
         return None
 
@@ -137,7 +138,7 @@ class Brought:
 
     def _selects(self, addon: Json, *, if_empty: bool) -> bool:
         try:
-            selector = LabelSelector.model_validate(_at(addon, "spec", "clusterSelector") or {})
+            selector = LabelSelector.model_validate(dig(addon, "spec", "clusterSelector") or {})
         except ValueError:
             return False
         return if_empty if selector.is_empty else selector.matches(self._labels)
@@ -145,7 +146,7 @@ class Brought:
     def _resource_holds(self, reference: Json, signs: _Signs) -> bool:
         if source := self._find(reference):
             return any(_runs(text, signs) for text in _texts(source).values())
-        return bool(signs.in_text(str(_at(reference, "name"))))
+        return bool(signs.in_text(str(dig(reference, "name"))))
 
     def _boot_installs(self, spec: Json, signs: _Signs) -> bool:
         files = [self._content(file) for file in spec.get("files", [])]
@@ -158,12 +159,12 @@ class Brought:
 
     def _content(self, file: Json) -> str:
         content: str = file.get("content", "")
-        if source := _at(file, "contentFrom", "secret"):
+        if source := dig(file, "contentFrom", "secret"):
             content = _texts(self._find({"kind": "Secret", **source}) or {}).get(source["key"], "")
         return _decoded(content) if file.get("encoding") == "base64" else content
 
     def _find(self, reference: object) -> Json | None:
-        wanted = f"{_at(reference, 'kind')}/{_at(reference, 'name')}"
+        wanted = f"{dig(reference, 'kind')}/{dig(reference, 'name')}"
         return self._by_ref.get(wanted)
 
 
@@ -176,8 +177,8 @@ def _runs(manifest: str, signs: _Signs) -> bool:
     except (yaml.YAMLError, RecursionError):
         return bool(signs.in_text(manifest))
     return any(
-        _at(each, "kind") in ("DaemonSet", "Deployment")
-        and _at(each, "metadata", "name")
+        dig(each, "kind") in ("DaemonSet", "Deployment")
+        and dig(each, "metadata", "name")
         and signs.in_workload(each)
         for document in documents
         for each in (
@@ -198,29 +199,23 @@ def _decoded(text: str) -> str:
 
 
 def _spec(holder: Json) -> Any:
-    return _at(holder, "spec", "template", "spec") or holder.get("spec")
+    return dig(holder, "spec", "template", "spec") or holder.get("spec")
 
 
 def _hardware(part: Json) -> Any:
-    return _at(part, "spec", "template") if part.get("kind") == "AzureMachinePool" else _spec(part)
+    return dig(part, "spec", "template") if part.get("kind") == "AzureMachinePool" else _spec(part)
 
 
 def _kubeadm(part: Json) -> Json:
     if str(part.get("kind")).startswith("KubeadmConfig"):
         return _spec(part) or {}
-    return _at(part, "spec", "kubeadmConfigSpec") or {}
+    return dig(part, "spec", "kubeadmConfigSpec") or {}
 
 
 def _ref(each: Json) -> str:
-    return f"{each.get('kind')}/{_at(each, 'metadata', 'name')}"
+    return f"{each.get('kind')}/{dig(each, 'metadata', 'name')}"
 
 
 def _items(value: object, *path: str) -> list[Any]:
-    found = _at(value, *path)
+    found = dig(value, *path)
     return found if isinstance(found, list) else []
-
-
-def _at(value: object, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value

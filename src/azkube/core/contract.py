@@ -12,6 +12,7 @@ from azkube.api.errors import UserError
 from azkube.api.kinds import model_for
 from azkube.api.machine import Machine
 from azkube.api.machine_pool import MachinePool
+from azkube.api.paths import dig
 from azkube.runtime.controller import Context, Waiting
 from azkube.runtime.objects import Objects, set_owner
 from azkube.store.protocol import Key
@@ -30,10 +31,7 @@ class Provided:
         return Key.of(self.body)
 
     def at(self, *path: str) -> Any:
-        value: Any = self.body
-        for step in path:
-            value = value.get(step) if isinstance(value, dict) else None
-        return value
+        return dig(self.body, *path)
 
     def has_reached(self, milestone: str) -> bool:
         """A flag of `status.initialization`, or the older contract's `status.ready`."""

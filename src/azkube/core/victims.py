@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from azkube.api import labels
 from azkube.api.common import DeletionOrder
-from azkube.api.conditions import get_condition, is_true
+from azkube.api.conditions import is_false, is_true
 from azkube.api.machine import Machine
 from azkube.core.fleet import living
 from azkube.core.rollout import Tally
@@ -19,7 +19,7 @@ def is_available(machine: Machine) -> bool:
 
 
 def needs_repair(machine: Machine) -> bool:
-    return _is_false(machine, "HealthCheckSucceeded") and _is_false(machine, REMEDIATED)
+    return is_false(machine, "HealthCheckSucceeded") and is_false(machine, REMEDIATED)
 
 
 def tally(machines: Sequence[Machine], serves: Serves = is_available) -> Tally:
@@ -75,10 +75,5 @@ def _age(machine: Machine) -> str:
 
 def _is_healthy(machine: Machine) -> bool:
     return machine.status.node_ref is not None and not any(
-        _is_false(machine, condition) for condition in ("NodeHealthy", "HealthCheckSucceeded")
+        is_false(machine, condition) for condition in ("NodeHealthy", "HealthCheckSucceeded")
     )
-
-
-def _is_false(machine: Machine, condition: str) -> bool:
-    found = get_condition(machine, condition)
-    return found is not None and found.status == "False"

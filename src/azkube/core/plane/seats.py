@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from azkube.api import labels
 from azkube.api.base import Json
-from azkube.api.conditions import get_condition, is_true, timestamp
+from azkube.api.conditions import get_condition, is_false, is_true, timestamp
 from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.machine import Machine
 from azkube.core import contract, symptoms
@@ -14,7 +14,6 @@ from azkube.core.blueprint import Blueprint
 from azkube.runtime.objects import Objects
 
 CERTIFICATES_EXPIRY = "machine.cluster.x-k8s.io/certificates-expiry"
-REMEDIATE = "cluster.x-k8s.io/remediate-machine"
 MEMBER_HEALTHY = "EtcdMemberHealthy"
 COMPONENTS = (
     MEMBER_HEALTHY,
@@ -72,13 +71,13 @@ def seats_of(
             created=machine.metadata.creation_timestamp or "",
             node=machine.status.node_ref.name if machine.status.node_ref else None,
             outdated=why_outdated(plane, blueprint, machine, objects, now),
-            faults=tuple(each for each in COMPONENTS if _is_false(machine, each)),
+            faults=tuple(each for each in COMPONENTS if is_false(machine, each)),
             trouble=_trouble(machine),
             is_available=is_true(machine, "Available"),
             is_marked=labels.DELETE_MACHINE in machine.metadata.annotations,
             is_deleting=machine.metadata.deletion_timestamp is not None,
             needs_repair=_is_condemned(machine) or (is_one_down and _has_failed_to_join(machine)),
-            is_urgent=REMEDIATE in machine.metadata.annotations,
+            is_urgent=labels.REMEDIATE_MACHINE in machine.metadata.annotations,
         )
         for machine in machines
     ]
@@ -164,7 +163,7 @@ def _configuration(machine: Machine, objects: Objects) -> Json:
 
 
 def _is_condemned(machine: Machine) -> bool:
-    return _is_false(machine, "HealthCheckSucceeded") and _is_false(machine, "OwnerRemediated")
+    return is_false(machine, "HealthCheckSucceeded") and is_false(machine, "OwnerRemediated")
 
 
 def _has_failed_to_join(machine: Machine) -> bool:
@@ -178,8 +177,3 @@ def _trouble(machine: Machine) -> str:
     # The pod's words say more than its member's silence.
     found = (get_condition(machine, each) for each in (*COMPONENTS[1:], MEMBER_HEALTHY))
     return next((each.message for each in found if each and each.status == "False"), "")
-
-
-def _is_false(machine: Machine, condition: str) -> bool:
-    found = get_condition(machine, condition)
-    return found is not None and found.status == "False"

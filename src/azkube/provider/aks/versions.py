@@ -36,13 +36,6 @@ def running(properties: Json) -> str:
     return max(found, key=numbers)
 
 
-def to_send(wanted: str | None, live: Json | None) -> str | None:
-    """The version for a write, given the live `properties`: Azure's own unless ours is later."""
-    if live is None or rises(wanted, running(live)):
-        return plain(wanted) or None
-    return live.get("kubernetesVersion") or live.get("orchestratorVersion")
-
-
 def offered(listing: Json, *, long_term: bool = False) -> list[str]:
     """The patches in a region's `kubernetesVersions`, oldest first."""
     found = []

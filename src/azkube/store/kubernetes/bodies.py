@@ -10,6 +10,7 @@ import zlib
 from contextlib import suppress
 
 from azkube.api.kinds import model_for
+from azkube.api.labels import CREATED
 from azkube.kube.wire import parse_reply
 from azkube.store.protocol import Json
 
@@ -18,7 +19,6 @@ _SERVERS_OWN = ("uid", "resourceVersion", "generation", "creationTimestamp", "de
 # A second copy of the object, a Secret's values included, that must not be passed on to others.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _STATUS = "azkube.io/status"
-_CREATED = "azkube.io/created"
 """On an object that was moved here: its true age, by which machines are ordered and rolled."""
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _NODE_INFO = (
@@ -42,7 +42,7 @@ def from_server(raw: Json) -> Json:
         raw = {"status": status} | raw
     if notes:
         metadata["annotations"] = notes
-    if _TIME.fullmatch(born := notes.get(_CREATED, "")):
+    if _TIME.fullmatch(born := notes.get(CREATED, "")):
         metadata["creationTimestamp"] = born
     if raw.get("apiVersion") == "v1" and "resourceVersion" in metadata:
         # Secrets and ConfigMaps have none, and readers tell an edit by it.

@@ -83,13 +83,6 @@ class Lease:
         self._keeping = asyncio.create_task(self._keep())
         return True
 
-    async def acquire(self) -> None:
-        while True:
-            with suppress(TransientError):
-                if await self.try_acquire():
-                    return
-            await asyncio.sleep(self._seconds / _RENEWALS / 2)
-
     async def release(self, *, remove: bool = False) -> None:
         """If the server does not answer, the Lease is left to run out."""
         await self._stop_keeping()

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from azkube.api.base import Object
+from azkube.api.pools import REPLICAS_MANAGED_BY
 from azkube.check.clusters import clusters_of
 from azkube.check.rule import Fault, rule
 from azkube.check.rules.aks import embedded as aso
 from azkube.check.rules.aks.fields import Fields
-from azkube.check.rules.aks.views import REPLICAS_MANAGED_BY, Plane, Pool, Spec, specs
+from azkube.check.rules.aks.views import Plane, Pool, Spec, specs
 from azkube.check.world import World
 
 _NEEDS = {"AzureASOManagedControlPlane": aso.CLUSTER, "AzureASOManagedMachinePool": aso.POOL}

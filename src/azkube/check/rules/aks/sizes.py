@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from azkube.api.pools import REPLICAS_MANAGED_BY
 from azkube.check.rule import At, Fault, rule
 from azkube.check.rules.aks.views import (
-    REPLICAS_MANAGED_BY,
     Plane,
     Pool,
     Spec,

@@ -13,8 +13,6 @@ from azkube.check.rules.aks import embedded as aso
 from azkube.check.rules.aks.fields import ASO_CLUSTER_NAMES, ASO_POOL_NAMES, Fields
 from azkube.check.world import World
 
-REPLICAS_MANAGED_BY = "cluster.x-k8s.io/replicas-managed-by"
-
 
 class Written(NamedTuple):
     at: At

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from azkube.api import labels
 from azkube.api.errors import UserError
+from azkube.api.labels import UPGRADE_CONCURRENCY
 from azkube.api.versions import Version
 from azkube.check.classes import class_of, is_patched
 from azkube.check.rule import At, Fault, rule
 from azkube.check.topologies import TopologyView, topologies
 from azkube.check.world import World
 
-_CONCURRENCY = "topology.cluster.x-k8s.io/upgrade-concurrency"
 _AUTOSCALER = {labels.AUTOSCALER_MIN_SIZE, labels.AUTOSCALER_MAX_SIZE}
 _ETCD = "spec.template.spec.kubeadmConfigSpec.clusterConfiguration.etcd.external"
 
@@ -35,9 +35,9 @@ def invalid_upgrade_concurrency(view: TopologyView, world: World) -> Iterator[Fa
 
     Cluster API rejects the Cluster.
     """
-    value = view.cluster.metadata.annotations.get(_CONCURRENCY)
+    value = view.cluster.metadata.annotations.get(UPGRADE_CONCURRENCY)
     if value is not None and not re.fullmatch(r"\+?0*[1-9][0-9]{0,17}", value):
-        at = (At(view.cluster) / "metadata.annotations").key(_CONCURRENCY)
+        at = (At(view.cluster) / "metadata.annotations").key(UPGRADE_CONCURRENCY)
         yield Fault(at, f"{value!r} is not a whole number of at least 1", 'set it to "1" or more')
 
 

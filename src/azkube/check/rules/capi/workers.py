@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from azkube.api import labels
 from azkube.api.base import Object
+from azkube.api.labels import SKIP_PREFLIGHT
 from azkube.api.machine import Machine
 from azkube.api.machine_deployment import MachineDeployment, MachineSet
 from azkube.check.clusters import WorkerGroup, worker_groups
@@ -12,7 +13,6 @@ from azkube.check.rule import At, Fault, every, rule
 from azkube.check.rules.capi.subjects import sets_and_deployments
 from azkube.check.world import World
 
-_SKIP = "machineset.cluster.x-k8s.io/skip-preflight-checks"
 _CHECKS = (
     "All",
     "ControlPlaneIsStable",
@@ -108,10 +108,10 @@ def unknown_preflight_check(obj: MachineDeployment | MachineSet, world: World) -
     Cluster API rejects such a manifest too.
     """
     for name in sorted(skipped_checks(obj).difference(_CHECKS)):
-        at = (At(obj) / "metadata.annotations").key(_SKIP)
+        at = (At(obj) / "metadata.annotations").key(SKIP_PREFLIGHT)
         yield Fault(at, f"there is no check {name!r}", f"choose from {', '.join(_CHECKS)}")
 
 
 def skipped_checks(obj: Object) -> set[str]:
-    text = obj.metadata.annotations.get(_SKIP)
+    text = obj.metadata.annotations.get(SKIP_PREFLIGHT)
     return {name.strip() for name in text.split(",")} if text else set()
