@@ -19,6 +19,7 @@ from azkube.runtime.events import announcing
 from azkube.runtime.objects import Objects
 from azkube.runtime.runner import Runner
 from azkube.store.kubernetes import api as client
+from azkube.store.kubernetes import transport
 from azkube.store.kubernetes.api import KubeApi
 from azkube.store.kubernetes.events import BURST, Recorder
 from azkube.store.kubernetes.store import KubernetesStore
@@ -113,7 +114,7 @@ async def test_a_deletion_during_an_outage_is_not_missed(api, namespace, config,
 @pytest.mark.thorough
 async def test_a_watch_that_falls_silent_is_replaced(api, namespace, config, link, monkeypatch):
     monkeypatch.setattr(client, "WATCH_SECONDS", 1)
-    monkeypatch.setattr(client, "_TIMEOUT", aiohttp.ClientTimeout(total=2))
+    monkeypatch.setattr(transport, "_TIMEOUT", aiohttp.ClientTimeout(total=2))
     async with KubeApi(config(proxy_url=link.url)) as own, following(own, namespace) as objects:
         await api.create(*CLUSTERS, cluster("a", namespace=namespace))
         await eventually(lambda: names(objects), ["a"])

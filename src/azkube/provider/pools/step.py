@@ -3,7 +3,6 @@
 from typing import get_args
 
 from azkube.api import pools
-from azkube.api.conditions import get_condition, has_failed
 from azkube.api.machine_pool import MachinePool
 from azkube.arm import kinds
 from azkube.arm.ledger import Ledger
@@ -17,6 +16,7 @@ from azkube.provider.pools.memory import Memory, Purpose, Record
 from azkube.provider.pools.model import DATA_HASH_TAG, Difference
 from azkube.provider.pools.rollout import Bounds, Count, Member
 from azkube.provider.pools.roster import Roster, instance_id
+from azkube.provider.pools.standing import shortfall
 from azkube.provider.pools.writes import Writes
 from azkube.provider.work import Work
 from azkube.runtime.controller import Context, Done, Outcome, Waiting
@@ -292,25 +292,11 @@ class Step:
         return Waiting("WaitingForBootstrapData", "the join token is being renewed", self._poll)
 
     def _standing(self) -> Outcome:
-        members, wanted = self._members, self._bounds.replicas
         soon = self._poll if self._set.entry.operation else self._watch
         if self._aim is None:
             message = "the bootstrap data is not ready"
             return Waiting("WaitingForBootstrapData", message, self._poll)
-        outdated = sum(not each.is_kept for each in members)
-        available = sum(each.available for each in members)
-        if not outdated and available == len(members) == wanted:
-            is_watched = self._autoscaled or self._set.entry.operation
-            return Done(retry_after=soon if is_watched else None)
-        message = f"{available} of {wanted} instances are available"
-        if outdated:
-            message += f", and {outdated} outdated"
-        machines, failed = self._roster.machines, False
-        for member in sorted(members, key=lambda each: not each.going):
-            machine = None if member.available else machines.get(member.name)
-            if machine and (ready := get_condition(machine, "Ready")) and ready.message:
-                message += f"; {machine.ref}: {ready.message}"
-                failed = has_failed(machine.status.to_json())
-                break
-        scaling = "ScalingDown" if len(members) > wanted else "ScalingUp"
-        return Waiting("RollingOut" if outdated else scaling, message, soon, failed)
+        if waiting := shortfall(self._members, self._bounds.replicas, self._roster.machines, soon):
+            return waiting
+        is_watched = self._autoscaled or self._set.entry.operation
+        return Done(retry_after=soon if is_watched else None)
