@@ -29,7 +29,7 @@ def charts_for(cluster: Cluster, objects: Objects) -> list[HelmChartProxy]:
     cluster_labels = {labels.CLUSTER_NAME: cluster.name, **cluster.metadata.labels}
     return [
         chart
-        for chart in objects.list(HelmChartProxy, cluster.namespace)
+        for chart in objects.addons_near(HelmChartProxy, cluster)
         if chart.spec.cluster_selector.matches(cluster_labels)
     ]
 

@@ -18,7 +18,7 @@ from azkube.core import resource_set_sources as sources
 from azkube.core.chart_values import Find
 from azkube.core.connections import Connections
 from azkube.runtime.controller import Context, Controller, Done, Outcome, Waiting
-from azkube.runtime.objects import set_owner
+from azkube.runtime.objects import Objects, set_owner
 from azkube.store.protocol import Key
 from azkube.workload import delivery
 from azkube.workload.client import Workload
@@ -77,7 +77,7 @@ def _follows_edits(owner: ClusterResourceSet) -> bool:
 
 async def select(cluster: Cluster, ctx: Context) -> None:
     """A binding stays while any set that it records does, so that once means once."""
-    sets = ctx.objects.list(ClusterResourceSet, cluster.namespace)
+    sets = ctx.objects.addons_near(ClusterResourceSet, cluster)
     stored = ctx.objects.peek(ClusterResourceSetBinding, cluster.namespace, cluster.name)
     if selecting(cluster, sets):
         if stored is None:
@@ -88,15 +88,14 @@ async def select(cluster: Cluster, ctx: Context) -> None:
             )
             set_owner(binding, cluster, controller=True)
             await ctx.objects.create(binding)
-    elif stored and not _still_recorded(stored, sets):
+    elif stored and not _still_recorded(stored, ctx.objects):
         await ctx.objects.delete(stored)
 
 
-def _still_recorded(
-    binding: ClusterResourceSetBinding, sets: list[ClusterResourceSet]
-) -> list[SetBinding]:
-    names = {each.name for each in sets}
-    return [each for each in binding.spec.bindings if each.cluster_resource_set_name in names]
+def _still_recorded(binding: ClusterResourceSetBinding, objects: Objects) -> list[SetBinding]:
+    place = (ClusterResourceSet.KIND, binding.namespace)
+    recorded = binding.spec.bindings
+    return [each for each in recorded if objects.body(Key(*place, each.cluster_resource_set_name))]
 
 
 @dataclass(frozen=True)
@@ -109,8 +108,8 @@ class BindingController:
             return Done()
         if not cluster.status.initialization.control_plane_initialized:
             return Waiting("WaitingForControlPlane", "waiting for the API server")
-        sets = ctx.objects.list(ClusterResourceSet, cluster.namespace)
-        binding.spec.bindings = _still_recorded(binding, sets)
+        sets = ctx.objects.addons_near(ClusterResourceSet, cluster)
+        binding.spec.bindings = _still_recorded(binding, ctx.objects)
         if work := list(due(cluster, sets, ctx.objects.body)):
             failures = await _deliver(work, self.connections.to(cluster, ctx))
             for index, each in enumerate(work):

@@ -11,7 +11,7 @@ from azkube.manager.journal import Journal
 from azkube.manager.shard import Shard
 from azkube.operations.requests import Request, stored_requests, write_answer
 from azkube.provider.access import AzureAccess
-from azkube.runtime.cache import Cache, ClusterKey
+from azkube.runtime.cache import Cache, Change, ClusterKey
 from azkube.runtime.runner import Runner
 from azkube.store.home import Home
 from azkube.store.locks import MANAGER, ClusterBusy
@@ -52,6 +52,8 @@ class Fleet:
         self._locks: dict[ClusterKey, AsyncExitStack] = {}
         self._elsewhere: dict[ClusterKey, float] = {}
         """When each was last seen in another shard."""
+        self._sorted: tuple[set[ClusterKey], set[ClusterKey]] | None = None
+        """The clusters of this shard and of others, until one changes."""
         self._queued: dict[ClusterKey, None] = {}
         self._first_looks: dict[ClusterKey, float] = {}
         self._slow_turn = 0.0
@@ -59,9 +61,11 @@ class Fleet:
         self._refused: set[Key] = set()
 
     async def __aenter__(self) -> Self:
+        self._cache.listeners.append(self._on_change)
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._cache.listeners.remove(self._on_change)
         while self._locks:
             await self._locks.popitem()[1].aclose()
 
@@ -101,13 +105,18 @@ class Fleet:
             self._first_looks[cluster] = now
             self._runner.adopt(cluster)
 
+    def _on_change(self, change: Change) -> None:
+        if change.key.kind == "Cluster":
+            self._sorted = None
+
     def _own_clusters(self) -> set[ClusterKey]:
-        now, own = time.monotonic(), set()
-        for key in self._cache.by_kind["Cluster"]:
-            if self._shard.has_cluster(self._cache.bodies[key]):
-                own.add(ClusterKey(*key[1:]))
-            else:
-                self._elsewhere[ClusterKey(*key[1:])] = now
+        if self._sorted is None:
+            self._sorted = set(), set()
+            for key in self._cache.by_kind["Cluster"]:
+                is_others = not self._shard.has_cluster(self._cache.bodies[key])
+                self._sorted[is_others].add(ClusterKey(*key[1:]))
+        now, (own, others) = time.monotonic(), self._sorted
+        self._elsewhere |= dict.fromkeys(others, now)
         self._elsewhere = {
             cluster: seen
             for cluster, seen in self._elsewhere.items()

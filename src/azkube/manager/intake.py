@@ -19,7 +19,8 @@ from azkube.api.resource_set import ClusterResourceSet
 from azkube.core.default_addons import CNIS, NO_CNI, DefaultAddons, default_addons
 from azkube.core.merge import APPLIED_FIELDS
 from azkube.core.startup import is_adopted
-from azkube.operations.references import parts_of_classes, parts_of_clusters
+from azkube.operations.references import parts_of_classes, parts_of_clusters, with_named
+from azkube.runtime.cache import ClusterKey
 from azkube.runtime.controller import AnyController, Context, Controller, Done, Outcome
 from azkube.runtime.objects import Objects, key_of, set_owner
 from azkube.store.protocol import Json, Key
@@ -71,11 +72,11 @@ class _Intake:
     def _addons(
         self, cluster: Cluster, plane: KubeadmControlPlane, objects: Objects
     ) -> DefaultAddons:
+        bodies = objects.cache.bodies
+        keys = set(objects.cache.by_cluster.get(ClusterKey(cluster.namespace, cluster.name), ()))
         for kind in (HelmChartProxy, ClusterResourceSet):
-            objects.list(kind, cluster.namespace)  # One that comes later may mend a failure.
-        near = [
-            body for key, body in objects.cache.bodies.items() if key.namespace == cluster.namespace
-        ]
+            keys.update(map(key_of, objects.addons_near(kind, cluster)))
+        near = [bodies[key] for key in sorted(with_named(keys, bodies))]
         return default_addons(cluster, plane, near, _wishes(cluster)[1], self.repository)
 
     async def _give(self, cluster: Cluster, plane: KubeadmControlPlane, ctx: Context) -> None:
@@ -99,8 +100,8 @@ def _is_new(cluster: Cluster, objects: Objects) -> bool:
     kubeconfig = labels.secret_name(cluster.name, "kubeconfig")
     has_machines = any(
         body["spec"].get("providerID")
-        for key, body in objects.cache.bodies.items()
-        if key[:2] == ("Machine", cluster.namespace) and body["spec"]["clusterName"] == cluster.name
+        for body in objects.members(ClusterKey(cluster.namespace, cluster.name))
+        if body["kind"] == "Machine"
     )
     return not (
         is_adopted(cluster) or has_machines or objects.peek(Secret, cluster.namespace, kubeconfig)

@@ -1,7 +1,7 @@
 """What a cluster is made of before any controller has run, going by what names what."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from azkube.api.labels import CLUSTER_NAME, LabelSelector
 from azkube.api.references import named_by
@@ -16,10 +16,20 @@ def references(body: Json) -> Iterator[tuple[str, Key]]:
     return ((each.path, Key(each.kind, each.namespace, each.name)) for each in named_by(body))
 
 
-def parts_of_clusters(bodies: Bodies) -> dict[Key, set[Key]]:
-    """For each Cluster: itself, its members, its add-ons, and all that those name."""
-    parts: dict[Key, set[Key]] = {key: set() for key in bodies if key.kind == "Cluster"}
-    labelled = _Labelled({key: bodies[key] for key in parts})
+def parts_of_clusters(bodies: Bodies, only: Iterable[Key] | None = None) -> dict[Key, set[Key]]:
+    """For each Cluster, or `only` some: itself, its members, its add-ons and all they name."""
+    keys = bodies if only is None else filter(bodies.__contains__, only)
+    return _parts((key for key in keys if key.kind == "Cluster"), bodies)
+
+
+def parts_among(clusters: Iterable[Key], bodies: Bodies) -> set[Key]:
+    """Those of some clusters, together. One whose Cluster is gone still has its members."""
+    return set[Key]().union(*_parts(clusters, bodies).values())
+
+
+def _parts(clusters: Iterable[Key], bodies: Bodies) -> dict[Key, set[Key]]:
+    parts: dict[Key, set[Key]] = {key: set() for key in clusters}
+    labelled = _Labelled({key: bodies[key] for key in parts if key in bodies})
     for key, body in bodies.items():
         owner = cluster_key(body)
         users = [Key("Cluster", *owner)] if owner else []
@@ -37,6 +47,14 @@ def parts_of_classes(bodies: Bodies) -> dict[Key, set[Key]]:
     for key, found in parts.items():
         _gather(key, bodies, found)
     return parts
+
+
+def with_named(keys: Iterable[Key], bodies: Bodies) -> set[Key]:
+    """Those that exist, and all that they name."""
+    found: set[Key] = set()
+    for key in keys:
+        _gather(key, bodies, found)
+    return found
 
 
 def _gather(key: Key, bodies: Bodies, found: set[Key]) -> None:

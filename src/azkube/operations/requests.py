@@ -18,11 +18,11 @@ from typing import Self
 from azkube.operations.state import is_deleting
 from azkube.operations.watching import combined
 from azkube.runtime.cache import Cache, ClusterKey
+from azkube.runtime.indexes import REQUEST, REQUESTS
 from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.report import Report
 from azkube.store.protocol import Conflict, Json, Key, Missing
 
-_LABEL = "azkube.io/request"
 _CLOSE_ENOUGH = 2.0
 _NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
 _OWN_ANSWER = f"answer-{uuid.uuid4().hex[:8]}"
@@ -44,26 +44,26 @@ class Request:
         return cls(Key("ConfigMap", ordered[0].namespace, name), ordered, since, is_shared)
 
     def to_json(self) -> Json:
-        metadata = {"name": self.key.name, "namespace": self.key.namespace, "labels": {_LABEL: ""}}
+        metadata = {"name": self.key.name, "namespace": self.key.namespace, "labels": {REQUEST: ""}}
         asked = {"clusters": self.clusters, "since": self.since, "at": time.time()}
         data = {"request": json.dumps(asked | {"shared": self.is_shared})}
         return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
 
 
 def is_request(body: Json) -> bool:
-    return body["kind"] == "ConfigMap" and _LABEL in body["metadata"].get("labels", {})
+    return body["kind"] == "ConfigMap" and REQUEST in body["metadata"].get("labels", {})
 
 
 def stored_requests(cache: Cache) -> Iterator[Request]:
-    for key in sorted(cache.by_kind["ConfigMap"]):
-        if is_request(body := cache.bodies[key]):
-            # It may be a person's, with our label on it.
-            with suppress(LookupError, TypeError, ValueError, OverflowError, RecursionError):
-                asked = json.loads(body["data"]["request"])
-                clusters = tuple(ClusterKey(*each) for each in asked["clusters"])
-                # A state file has one owner, whose earlier commands asked across namespaces.
-                if cache.store.is_atomic or all(_may_ask(key, each) for each in clusters):
-                    yield Request(key, clusters, _since(asked, body), bool(asked.get("shared")))
+    for key in sorted(cache.indexed.get(REQUESTS, ())):
+        body = cache.bodies[key]
+        # It may be a person's, with our label on it.
+        with suppress(LookupError, TypeError, ValueError, OverflowError, RecursionError):
+            asked = json.loads(body["data"]["request"])
+            clusters = tuple(ClusterKey(*each) for each in asked["clusters"])
+            # A state file has one owner, whose earlier commands asked across namespaces.
+            if cache.store.is_atomic or all(_may_ask(key, each) for each in clusters):
+                yield Request(key, clusters, _since(asked, body), bool(asked.get("shared")))
 
 
 def _may_ask(request: Key, cluster: ClusterKey) -> bool:

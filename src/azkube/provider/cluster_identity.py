@@ -143,10 +143,12 @@ async def _hold_secret(identity: AzureClusterIdentity, ctx: Context, *, wanted: 
 
 
 def _users(identity: AzureClusterIdentity, objects: Objects) -> list[_User]:
-    # Or each change of a status in the fleet would bring every identity another reconcile.
-    own, specs = (identity.namespace, identity.name), objects.for_specs()
-    users: list[_User] = [*specs.list(AzureCluster), *specs.list(AzureManagedControlPlane)]
-    return [each for each in users if _referenced(each) == own]
+    # Or each change of a status in the fleet would bring a shared identity another reconcile.
+    specs = objects.for_specs()
+    return [
+        *specs.users_of(AzureCluster, identity),
+        *specs.users_of(AzureManagedControlPlane, identity),
+    ]
 
 
 def _referenced(azure_cluster: _User) -> tuple[str, str]:

@@ -1,6 +1,8 @@
 """Runs the engine for a stored object, whose annotation is the ledger and whose status tells."""
 
 import asyncio
+import pickle
+import zlib
 from dataclasses import dataclass
 
 from azkube.api import labels
@@ -47,9 +49,10 @@ class Work:
 
 @dataclass(frozen=True)
 class _Result:
-    asked: tuple[Azure, Owner, list[Resource]]
-    converged: Converged
+    asker: tuple[Azure, Owner]
     at: float
+    packed: bytes
+    """What was asked and found. As objects, these would be half of a fleet's memory."""
 
 
 class Recent:
@@ -61,14 +64,18 @@ class Recent:
     async def converge(
         self, obj: Object, ctx: Context, work: Work, resources: list[Resource]
     ) -> Converged:
-        asked, now = (work.azure, work.owner, resources), ctx.clock.monotonic()
-        last = self._results.pop(obj.metadata.uid, None)
-        if last is None or last.asked != asked or last.at <= ctx.drift_known_after:
-            last = _Result(asked, await work.converge(resources), now)
+        asker, now = (work.azure, work.owner), ctx.clock.monotonic()
+        last, asked = self._results.pop(obj.metadata.uid, None), None
+        converged: Converged
+        if last and last.asker == asker and last.at > ctx.drift_known_after:
+            asked, converged = pickle.loads(zlib.decompress(last.packed))
+        if last is None or asked != resources:
+            converged = await work.converge(resources)
+            last = _Result(asker, now, zlib.compress(pickle.dumps((resources, converged)), 1))
         # What was dropped but is still in use may be free to go once a neighbour has gone.
         if work.ledger.entries.keys() <= {each.id for each in resources}:
             self._results[obj.metadata.uid] = last
-        return last.converged
+        return converged
 
     def forget(self, obj: Object) -> None:
         self._results.pop(obj.metadata.uid, None)

@@ -4,12 +4,12 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple, NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
 from azkube.api.base import Object
-from azkube.api.labels import CLUSTER_NAME, POOL_NAME
+from azkube.api.labels import CLUSTER_NAME
+from azkube.runtime.indexes import Index, indexes_of
 from azkube.runtime.reading import Unreadable, read, salvage
 from azkube.store.protocol import Expired, Json, Key, Store
 from azkube.store.sharing import sharing
@@ -21,17 +21,6 @@ T = TypeVar("T", bound=Object)
 class ClusterKey(NamedTuple):
     namespace: str
     name: str
-
-
-@dataclass(frozen=True)
-class PoolListing:
-    """The objects of a kind that carry one pool's label."""
-
-    kind: str
-    namespace: str
-    pool: str
-    label: str = POOL_NAME
-    """Keeps it apart from the other tuples of three names that a reconcile can read."""
 
 
 class Change(NamedTuple):
@@ -57,19 +46,13 @@ def cluster_key(body: Json) -> ClusterKey | None:
     return ClusterKey(metadata.get("namespace", ""), name) if name else None
 
 
-def pool_listing(body: Json) -> PoolListing | None:
-    metadata = body["metadata"]
-    pool = metadata.get("labels", {}).get(POOL_NAME)
-    return PoolListing(body["kind"], metadata.get("namespace", ""), pool) if pool else None
-
-
 class Cache:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.bodies: dict[Key, Json] = {}
         self.by_kind: defaultdict[str, set[Key]] = defaultdict(set)
         self.by_cluster: defaultdict[ClusterKey, set[Key]] = defaultdict(set)
-        self.by_pool: defaultdict[PoolListing, set[Key]] = defaultdict(set)
+        self.indexed: defaultdict[Index, set[Key]] = defaultdict(set)
         self.loose: set[Key] = set()
         """What belongs to no cluster."""
         self.listeners: list[Callable[[Change], None]] = []
@@ -77,6 +60,7 @@ class Cache:
         """Kinds that others run, perhaps at a newer release: what we cannot read is passed over."""
         self._models: dict[Key, Object] = {}
         self._written: dict[Key, tuple[type[Object], Json]] = {}
+        self._compact: set[Key] = set()
         self._version = 0
         self._turns: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
 
@@ -126,12 +110,15 @@ class Cache:
             old = None
         self._models.pop(key, None)
         self._written.pop(key, None)
+        self._compact.discard(key)
         if old is not None:
             del self.bodies[key]
             self.by_kind[key.kind].discard(key)
             self.loose.discard(key)
-            if pool := pool_listing(old):
-                self.by_pool[pool].discard(key)
+            for index in indexes_of(old):
+                self.indexed[index].discard(key)
+                if not self.indexed[index]:
+                    del self.indexed[index]
             if cluster := cluster_key(old):
                 self.by_cluster[cluster].discard(key)
                 if not self.by_cluster[cluster]:
@@ -139,8 +126,8 @@ class Cache:
         if new is not None:
             self.bodies[key] = new
             self.by_kind[key.kind].add(key)
-            if pool := pool_listing(new):
-                self.by_pool[pool].add(key)
+            for index in indexes_of(new):
+                self.indexed[index].add(key)
             if cluster := cluster_key(new):
                 self.by_cluster[cluster].add(key)
             else:
@@ -179,7 +166,9 @@ class Cache:
         """Free a cluster's models, and make its JSON smaller."""
         texts: dict[str, str] = {}
         for key in self.by_cluster.get(cluster, ()):
-            self.bodies[key] = sharing(texts, self.bodies[key])
+            if key not in self._compact:
+                self._compact.add(key)
+                self.bodies[key] = sharing(texts, self.bodies[key])
             self._models.pop(key, None)
             self._written.pop(key, None)
 

@@ -9,8 +9,9 @@ from typing import Self, TypeVar
 
 from azkube.api.base import Object, OwnerReference
 from azkube.api.cluster import Cluster
-from azkube.api.labels import name_as_value
-from azkube.runtime.cache import Cache, ClusterKey, PoolListing, cluster_key
+from azkube.api.labels import CLUSTER_NAME, name_as_value
+from azkube.runtime import indexes
+from azkube.runtime.cache import Cache, ClusterKey, cluster_key
 from azkube.runtime.merge import merge
 from azkube.runtime.reading import read
 from azkube.store.protocol import Conflict, Json, Key, Missing, Store
@@ -19,7 +20,7 @@ from azkube.store.sqlite import SqliteStore
 T = TypeVar("T", bound=Object)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Listing:
     """The objects of a kind, in one namespace or all, of one cluster or all.
 
@@ -31,14 +32,14 @@ class Listing:
     cluster: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SpecsOf:
     """A read that depends only on which objects there are, and on their labels and specs."""
 
     read: "Read"
 
 
-Read = Key | Listing | PoolListing | SpecsOf
+Read = Key | Listing | indexes.Index | SpecsOf
 
 
 def key_of(obj: Object) -> Key:
@@ -134,9 +135,24 @@ class Objects:
 
     def of_pool(self, kind: type[T], namespace: str, pool: str) -> builtins.list[T]:
         """As `list`, for one MachinePool: what happens in the others costs it nothing."""
-        listing = PoolListing(kind.KIND, namespace, name_as_value(pool))
-        self._on_read(listing)
-        return self.cache.models(kind, self.cache.by_pool.get(listing, ()))
+        index = indexes.of_pool(kind.KIND, namespace, name_as_value(pool))
+        return self.cache.models(kind, self._indexed(index))
+
+    def addons_near(self, kind: type[T], cluster: Cluster) -> builtins.list[T]:
+        """As `list`, without most of the add-ons whose selector is for other clusters."""
+        labels = {CLUSTER_NAME: cluster.name, **cluster.metadata.labels}
+        keys = self._indexed(*indexes.of_selectors(kind.KIND, cluster.namespace, labels))
+        return self.cache.models(kind, keys, lenient=True)
+
+    def users_of(self, kind: type[T], identity: Object) -> builtins.list[T]:
+        """As `list`, for those whose `identityRef` names it."""
+        index = indexes.of_identity(kind.KIND, identity.namespace, identity.name)
+        return self.cache.models(kind, self._indexed(index), lenient=True)
+
+    def _indexed(self, *wanted: indexes.Index) -> builtins.list[Key]:
+        for index in wanted:
+            self._on_read(index)
+        return [key for index in wanted for key in self.cache.indexed.get(index, ())]
 
     def members(self, cluster: ClusterKey) -> builtins.list[Json]:
         """Every object of a cluster, whatever its kind, as shared JSON."""

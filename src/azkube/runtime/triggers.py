@@ -8,7 +8,8 @@ Cluster, whose counters move with every machine.
 from collections import defaultdict
 
 from azkube.api.labels import PAUSED
-from azkube.runtime.cache import Change, cluster_key, pool_listing
+from azkube.runtime.cache import Change, cluster_key
+from azkube.runtime.indexes import indexes_of
 from azkube.runtime.objects import Listing, Read, SpecsOf
 from azkube.store.protocol import Json, Key
 
@@ -45,10 +46,11 @@ class Triggers:
         for body in filter(None, (change.old, change.new)):
             for owner in body["metadata"].get("ownerReferences", []):
                 keys.add(Key(owner["kind"], key.namespace, owner["name"]))
-            listings = [Listing(key.kind, None, None), Listing(key.kind, key.namespace, None)]
+            listings: list[Read] = [Listing(key.kind, at, None) for at in (None, key.namespace)]
             if cluster := cluster_key(body):
                 listings.append(Listing(key.kind, *cluster))
-            for listing in filter(None, (*listings, pool_listing(body))):
+            listings += indexes_of(body)
+            for listing in listings:
                 keys.update(self._readers.get(listing, ()))
                 if changes_spec:
                     keys.update(self._readers.get(SpecsOf(listing), ()))
