@@ -18,7 +18,7 @@ def with_addons(found: Description, options: Options) -> Description:
 
     from azkube.operations.addon_health import look_from_outside
 
-    bodies = {Key.of(body): body for body in home_of(options).read()}
+    bodies = {Key.of(body): body for body in home_of(options).read(about=found.tree.key.name)}
     if found.tree.key not in bodies:
         return found
     report = asyncio.run(look_from_outside(found.tree.key, bodies, workload_proxy(options)))

@@ -96,7 +96,8 @@ def _changing(
     clusters: Iterable[Key], stored: Bodies, wanted: Bodies, own: dict[str, Endpoint]
 ) -> Iterator[Addon]:
     """What is installed is not asked about again: a registry's lapse must not stop `scale`."""
-    before, after = parts_of_clusters(stored), parts_of_clusters(wanted)
+    clusters = list(clusters)
+    before, after = parts_of_clusters(stored, clusters), parts_of_clusters(wanted, clusters)
     for cluster in clusters:
         if cluster not in wanted or is_paused(wanted[cluster]):
             continue

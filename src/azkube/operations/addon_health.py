@@ -91,7 +91,7 @@ async def _pods_in_trouble(workload: Workload, cluster: Key, bodies: Bodies) -> 
 
 async def _owners(workload: Workload, cluster: Key, bodies: Bodies) -> _Owners:
     owners, releases = _Owners(), {}
-    for key in sorted(parts_of_clusters(bodies).get(cluster, ())):
+    for key in sorted(parts_of_clusters(bodies, [cluster]).get(cluster, ())):
         spec = bodies[key].get("spec", {})
         if key.kind == "HelmReleaseProxy":
             namespace, name = (

@@ -54,7 +54,7 @@ def moved_addons(cluster: Key, bodies: Bodies, to: Version, repository: str | No
 def _heir(key: Key, cluster: Key, bodies: Bodies) -> Key | None:
     """A chart of the person's own for the same release, whose values a move would overwrite."""
     places = {}
-    for each in sorted(parts_of_clusters(bodies)[cluster]):
+    for each in sorted(parts_of_clusters(bodies, [cluster])[cluster]):
         if each.kind == "HelmChartProxy":
             release = release_of(HelmChartProxy.from_json(bodies[each]))
             places[each] = release.namespace, release.name

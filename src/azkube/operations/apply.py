@@ -64,12 +64,12 @@ async def carry_out(
         await proposal.commit(session.store)
     else:
         await commit(session.store, proposal.stored, wanted)
-    await session.objects.cache.load()
+    await session.objects.cache.refresh()
     return await _build(session, installer, proposal, timeout)
 
 
 def _has_addons(clusters: list[Key], bodies: Bodies) -> bool:
-    parts = parts_of_clusters(bodies)
+    parts = parts_of_clusters(bodies, clusters)
     active = (cluster for cluster in clusters if not is_paused(bodies[cluster]))
     return any(key.kind.startswith("Helm") for cluster in active for key in parts[cluster])
 

@@ -87,7 +87,7 @@ class Description:
 
 
 def describe(home: Home, name: str, namespace: str | None) -> Description:
-    bodies = home.read()
+    bodies = home.read(about=name)
     key = find_cluster(bodies, name, namespace)
     members = [redacted(body) for body in bodies if cluster_key(body) == key[1:]]
     cluster = next(body for body in members if Key.of(body) == key)

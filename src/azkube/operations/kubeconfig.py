@@ -18,7 +18,7 @@ from azkube.store.protocol import Json, Key
 
 
 def stored_kubeconfig(home: Home, name: str, namespace: str | None) -> str:
-    bodies = home.read(["Cluster", "Secret"])
+    bodies = home.read(["Cluster", "Secret"], about=name)
     cluster = find_cluster(bodies, name, namespace)
     held = {Key.of(body): body for body in bodies}
     secret, ca = (

@@ -129,7 +129,7 @@ class Reconciler:
         self._stirred.set()
 
     async def _run_here(self, clusters: list[ClusterKey]) -> None:
-        await self._cache.load()
+        await self._cache.refresh()
         if self._runner is None:
             self._runner = await self._held.enter_async_context(self._new_runner())
         else:

@@ -8,6 +8,8 @@ from azkube.store.protocol import Json
 
 REDACTED = "<redacted>"
 _BOOTSTRAP_TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")
+_TOKEN_END = re.compile(r"\.[a-z0-9]{16}")
+"""Far quicker to look for, as it begins with a fixed character."""
 _SECRET_FIELDS = frozenset({"token", "tlsBootstrapToken", "passwd", "protectedSettings"})
 _SECRET_VARIABLE = re.compile(r"(passw(or)?d|token|secret|protectedSettings)s?$", re.IGNORECASE)
 # kubectl's copy of a whole object, which a manifest dumped from a cluster brings along.
@@ -24,7 +26,7 @@ def redacted(body: Json) -> Json:
 
 
 def redacted_text(text: str) -> str:
-    return _BOOTSTRAP_TOKEN.sub(rf"\1.{REDACTED}", text)
+    return _BOOTSTRAP_TOKEN.sub(rf"\1.{REDACTED}", text) if _TOKEN_END.search(text) else text
 
 
 def holds_redacted(value: Any) -> bool:

@@ -99,7 +99,7 @@ def _refuse(path: Path, what: str, causes: Iterable[str]) -> None:
 
 def _fingerprints(session: Session, manifest: Manifest) -> dict[str, str]:
     """Of the stored objects that the plan rests on, without what a run with no news rewrites."""
-    bodies, parts = session.bodies, parts_of_clusters(session.bodies)
+    bodies, parts = session.bodies, parts_of_clusters(session.bodies, session.clusters)
     written = written_keys(manifest)
     keys = written.union(*(parts.get(key, ()) for key in session.clusters))
     found = {}

@@ -25,8 +25,7 @@ from azkube.runtime.clock import Clock
 from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
-from azkube.store.protocol import Json, Key, Store
-from azkube.store.sqlite import SqliteStore
+from azkube.store.protocol import Json, Key
 from azkube.workload.client import Workloads
 from azkube.workload.helm import Installer
 
@@ -71,7 +70,7 @@ class Session:
             await self._claim.take((ClusterKey(*key[1:]) for key in keys), command)
             await self._claim.take_unmanaged()
         self.clusters += keys
-        await self.objects.cache.load()
+        await self.objects.cache.refresh()
         if command != "delete" and not self.only_reads:  # `--orphan` clears away a remnant.
             for key in keys:
                 refuse_if_moving(self.bodies.get(key))
@@ -160,7 +159,7 @@ class Session:
         failures = {key: error for key, error in report.failures.items() if key in self.bodies}
         if not failures:
             return []
-        parts = parts_of_clusters(self.bodies)
+        parts = parts_of_clusters(self.bodies, self.clusters)
         return [
             error
             for key, error in failures.items()
@@ -177,10 +176,8 @@ async def open_session(
     if not only_reads:
         target.token_life()  # A bad value is told before anything is stored.
     async with AsyncExitStack() as held:
-        store: Store
         if only_reads:
-            store = copy = await held.enter_async_context(SqliteStore(None))
-            copy.restore(await target.home.snapshot())
+            store = await held.enter_async_context(target.home.open_copy())
         else:
             store = await held.enter_async_context(target.home.open())
             held.callback(oversight.reset, oversight.set(Oversight(target.home.require_locks)))

@@ -4,16 +4,18 @@ import fcntl
 import json
 import os
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from azkube.api.errors import UserError
 from azkube.store.disk import FREE_SPACE, fix_for, is_read_only
 from azkube.store.protocol import Json
 from azkube.store.sharing import sharing
 
+T = TypeVar("T")
 APPLICATION_ID = 0x415A4B42  # "AZKB"
 BUSY_SECONDS = 30.0
 UNUSABLE = "StateFileUnusable"
@@ -44,6 +46,14 @@ FORMAT = len(MIGRATIONS)
 _FEW_OBJECTS = 1000
 # Finds a damaged object among those that are not wanted, several times faster than parsing them.
 _IS_SUSPECT = "CASE WHEN json_valid(body) THEN json_extract(body, '$.kind') IS NOT kind ELSE 1 END"
+_QUICKLY_CHECKED = 8 * 2**20
+"""Bytes. In a larger file, a command that only looks finds only the damage in what it reads."""
+# All but what can only be of use to other clusters than the one that ?1 names.
+_IS_ABOUT = """(
+    kind IN ('Cluster', 'HelmChartProxy', 'ClusterResourceSet', 'ConfigMap')
+    OR kind GLOB '*Template'
+    OR kind = 'Secret' AND NOT instr(body, '"type":"cluster.x-k8s.io/secret"')
+    OR instr(body, ?1))"""
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
@@ -60,36 +70,62 @@ def connect(path: Path | None) -> sqlite3.Connection:
         return _open(path)
 
 
-def read_all(path: Path, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
-    """Every object, or all of some kinds, for a command that only looks and so needs no asyncio.
+def read_all(
+    path: Path, kinds: Collection[str] | None = None, about: str | None = None
+) -> tuple[Json, ...]:
+    """As `Home.read`, for a command that only looks and so needs no asyncio."""
+    where, values = "1", []
+    if about is not None:
+        where, values = _IS_ABOUT, [json.dumps(about).removesuffix('"')]
+    if kinds is not None:
+        where, values = f"{where} AND kind IN ({', '.join('?' * len(kinds))})", [*values, *kinds]
 
-    It works on a full or read-only disk too, so that a person can still reach their clusters.
-    """
+    def read(options: str) -> tuple[Json, ...]:
+        is_thorough = not values or path.stat().st_size <= _QUICKLY_CHECKED
+        with closing(_open(path, options, is_checked=is_thorough)) as db:
+            if values and is_thorough:
+                select(db, path, _IS_SUSPECT)
+            return tuple(select(db, path, where, *values, is_kept=not values))
+
+    return _looking(path, read)
+
+
+def copy_into(memory: sqlite3.Connection, path: Path) -> None:
+    def copy(options: str) -> None:
+        with closing(_open(path, options)) as db:
+            db.backup(memory)
+
+    _looking(path, copy)
+
+
+def _looking(path: Path, look: Callable[[str], T]) -> T:
+    """It works on a full or read-only disk too, so that a person can still reach their clusters."""
     with explained(path):
         # Opened as usual, a read-only file would get read-only side files, which then stay.
         if not _read_only_part(path) or _has_log(path):
             try:
-                return _read(path, kinds, "")
+                return look("")
             except sqlite3.OperationalError as error:
                 if _code(error) not in _NO_ROOM_BESIDE or _has_log(path):
                     raise
         before = path.stat().st_mtime_ns
-        bodies = _read(path, kinds, "immutable=1")  # This takes no lock.
+        seen = look("immutable=1")  # This takes no lock.
         if path.stat().st_mtime_ns != before:
             raise _unusable(path, "it changed while it was read", _FIXES[sqlite3.SQLITE_BUSY])
-        return bodies
+        return seen
 
 
 def select(
-    db: sqlite3.Connection, path: Path | None, where: str, *values: str | None
+    db: sqlite3.Connection, path: Path | None, where: str, *values: str | None, is_kept: bool = True
 ) -> list[Json]:
     with explained(path):
         query = f"SELECT kind, name, body FROM objects WHERE {where}"
         texts: dict[str, str] = {}
         with closing(db.execute(query, values)) as rows:
             bodies = (parsed(path, *row) for row in rows)
-            # Sharing takes as long as parsing, and only a fleet is worth that.
-            return [*islice(bodies, _FEW_OBJECTS), *(sharing(texts, each) for each in bodies)]
+            # Sharing takes as long as parsing, and only a fleet that is kept is worth that.
+            plain = islice(bodies, _FEW_OBJECTS if is_kept else None)
+            return [*plain, *(sharing(texts, each) for each in bodies)]
 
 
 def parsed(path: Path | None, kind: str, name: str, text: str) -> Json:
@@ -107,14 +143,7 @@ def require_format(db: sqlite3.Connection, path: Path | None) -> None:
         _format_of(db, path)
 
 
-def _read(path: Path, kinds: Collection[str] | None, options: str) -> tuple[Json, ...]:
-    where = "1" if kinds is None else f"kind IN ({', '.join('?' * len(kinds))}) OR {_IS_SUSPECT}"
-    with closing(_open(path, options)) as db:
-        bodies = select(db, path, where, *kinds or ())
-    return tuple(body for body in bodies if kinds is None or body["kind"] in kinds)
-
-
-def _open(path: Path | None, options: str = "") -> sqlite3.Connection:
+def _open(path: Path | None, options: str = "", *, is_checked: bool = True) -> sqlite3.Connection:
     # SQLite would take an empty file for a new one, and delete its log.
     if path is not None and path.is_file() and (size := path.stat().st_size) < _SMALLEST:
         error = damaged(path, f"it has only {size} bytes" if size else "it is empty")
@@ -126,7 +155,7 @@ def _open(path: Path | None, options: str = "") -> sqlite3.Connection:
     try:
         found = _format_of(db, path)
         # Now, or the damage would be met half-way through a change to Azure.
-        if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+        if is_checked and db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             raise damaged(path, "some of its pages are malformed")
         if found < FORMAT:
             _migrate(db, path)

@@ -45,8 +45,13 @@ class Home(Protocol):
     def require_sight(self, namespace: str) -> None:
         """Refuse if what was read leaves that namespace out."""
 
-    def read(self, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
-        """The objects, for a command that only looks and runs no event loop. Makes nothing."""
+    def read(
+        self, kinds: Collection[str] | None = None, about: str | None = None
+    ) -> tuple[Json, ...]:
+        """The objects, for a command that only looks and runs no event loop. Makes nothing.
+
+        Given the name of the cluster that it is `about`, the parts of others may be left out.
+        """
 
     def sees_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         """`has_manager`, for such a command."""
@@ -56,6 +61,9 @@ class Home(Protocol):
 
     async def sent_by_kubectl(self, keys: Collection[Key]) -> dict[Key, Json]:
         """The manifests that `kubectl apply` has recorded on any of these objects."""
+
+    def open_copy(self) -> AbstractAsyncContextManager[Store]:
+        """A `snapshot` in memory, on which to try changes out."""
 
     def open(self) -> AbstractAsyncContextManager[Store]:
         """For writing. What follows is for use while it is open."""
@@ -90,8 +98,10 @@ class SqliteHome:
     def require_sight(self, namespace: str) -> None:
         """Whoever can read the file sees all of it."""
 
-    def read(self, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
-        return read_all(self.path, kinds) if self.path.exists() else ()
+    def read(
+        self, kinds: Collection[str] | None = None, about: str | None = None
+    ) -> tuple[Json, ...]:
+        return read_all(self.path, kinds, about) if self.path.exists() else ()
 
     def sees_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         return locks.ManagerLock(self.path).is_held()
@@ -101,6 +111,11 @@ class SqliteHome:
 
     async def sent_by_kubectl(self, keys: Collection[Key]) -> dict[Key, Json]:
         return {}
+
+    def open_copy(self) -> AbstractAsyncContextManager[Store]:
+        from azkube.store.sqlite import SqliteStore
+
+        return SqliteStore(self.path, is_copy=True)
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Store]:

@@ -14,7 +14,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from azkube.store.database import connect, damaged, explained, parsed, require_format, select
+from azkube.store.database import (
+    connect,
+    copy_into,
+    damaged,
+    explained,
+    parsed,
+    require_format,
+    select,
+)
 from azkube.store.protocol import Conflict, Event, Expired, Json, Key, Missing
 
 WATCH_SECONDS = 0.2
@@ -25,17 +33,27 @@ _STORE_OWNED = ("uid", "resourceVersion", "generation", "creationTimestamp", "de
 
 
 class SqliteStore:
-    """A `Store` in the file at `path`, or in memory for None."""
+    """A `Store` in the file at `path`, or in memory for None.
+
+    With `is_copy` it begins as the file is, and what is written stays in memory.
+    """
 
     is_atomic = True
     _db: sqlite3.Connection
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, *, is_copy: bool = False) -> None:
         self._path = path
+        self._is_copy = is_copy
         self._watches: set[asyncio.Event] = set()
 
     async def __aenter__(self) -> Self:
-        self._db = connect(self._path)
+        self._db = connect(None if self._is_copy else self._path)
+        if self._is_copy and self._path and self._path.exists():
+            try:
+                copy_into(self._db, self._path)
+            except BaseException:
+                self._db.close()
+                raise
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -40,7 +40,7 @@ def _guarded(step: _Step) -> _Step:
             # News of the Cluster may outrun that of its machines. Its first pass gives it an id.
             if not (isinstance(obj, Cluster) or cluster.metadata.deletion_timestamp):
                 return _BEGUN
-            await ctx.objects.cache.load()
+            await ctx.objects.cache.refresh()
             return await step(obj, ctx)
         key, bodies = key_of(cluster), ctx.objects.cache.bodies
         if not sources.is_upstreams(bodies[key], ctx.objects.members(ClusterKey(*key[1:]))):

@@ -21,6 +21,7 @@ from azkube.store.kubernetes.mark import MARK, SYSTEM_NAMESPACE, not_installed, 
 from azkube.store.kubernetes.store import KubernetesStore
 from azkube.store.locks import MANAGER
 from azkube.store.protocol import Json, Key, Store
+from azkube.store.sqlite import SqliteStore
 
 T = TypeVar("T")
 _CLUSTER_API = "cluster.x-k8s.io"
@@ -117,8 +118,16 @@ class KubernetesHome:
                 reason="Unreachable",
             ) from None
 
-    def read(self, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
+    def read(
+        self, kinds: Collection[str] | None = None, about: str | None = None
+    ) -> tuple[Json, ...]:
         return self._at_once(self.snapshot(kinds))
+
+    @asynccontextmanager
+    async def open_copy(self) -> AsyncIterator[Store]:
+        async with SqliteStore(None) as copy:
+            copy.restore(await self.snapshot())
+            yield copy
 
     async def snapshot(self, kinds: Collection[str] | None = None) -> tuple[Json, ...]:
         async with self.connected() as api:
