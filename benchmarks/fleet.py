@@ -2,8 +2,9 @@
 
 The sandbox runs at Azure's own speed, so the manager keeps its real intervals. It spreads the
 clusters' resyncs evenly over their period, so a window shorter than that holds its fair share,
-which is checked. CLUSTERS in the environment is a list of sizes such as `100,1000`, of which the
-later ones are held to the first in proportion. WINDOW is in seconds, best a multiple of 30.
+which is checked. CLUSTERS in the environment is a list of sizes, by default `100,1000`, of which
+the later ones are held to the first in proportion. WINDOW is in seconds, best a multiple of 30.
+From 1,000 clusters on, half of it is measured, which holds five times as many resyncs as at 100.
 """
 
 import os
@@ -22,7 +23,7 @@ from benchmarks.timing import PROGRAM, Result
 from tests.support.azkube import running_azkube, shows_a_bug
 from tests.support.once import copy_into
 
-CLUSTERS = [int(each) for each in os.environ.get("CLUSTERS", "100").split(",")]
+CLUSTERS = [int(each) for each in os.environ.get("CLUSTERS", "100,1000").split(",")]
 WINDOW = int(os.environ.get("WINDOW", 120))
 MACHINES = 10
 MOST_MB, MOST_PERCENT = 300, 5
@@ -46,6 +47,7 @@ def measure(folder):
 
 
 def watch(azkube, clusters):
+    window = WINDOW if clusters < 1000 else WINDOW // 2
     azkube.start_sandbox(1)
     writes, start = len(azkube.writes()), time.monotonic()
     with _manager(azkube) as (pid, metrics):
@@ -54,18 +56,18 @@ def watch(azkube, clusters):
             time.sleep(2)
         first_pass, calls = time.monotonic() - start, len(azkube.calls())
         start, used = time.monotonic(), _cpu_seconds(pid)
-        time.sleep(WINDOW)
+        time.sleep(window)
         load = 100 * (_cpu_seconds(pid) - used) / (time.monotonic() - start)
         peak = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
         paths = [call["path"].lower() for call in azkube.calls()[calls:]]
         assert _is_all_done(metrics(), clusters, may_be_busy=True), f"not all done: {metrics()}"
     resynced = sum(path.endswith("/virtualmachines") for path in paths)
-    share, scale = clusters * WINDOW / Timing().resync, max(clusters / 100, 1)
+    share, scale = clusters * window / Timing().resync, max(clusters / 100, 1)
     title = f"One manager, {clusters:,} clusters of {MACHINES} machines"
     return [
         Result(f"{title}: peak memory", peak * 1024 / 1e6, "MB", MOST_MB * scale),
         Result(f"{title}: processor when idle", load, "% of a core", MOST_PERCENT * scale),
-        Result(f"  resyncs in the {WINDOW} s measured", resynced, "", at_least=0.9 * share - 1),
+        Result(f"  resyncs in the {window} s measured", resynced, "", at_least=0.9 * share - 1),
         Result("  writes to Azure since the start", len(azkube.writes()) - writes, "calls", 0),
         Result("  reads of Azure for each resync", len(paths) / max(resynced, 1), "calls"),
         Result("  from the start until all are found Ready", first_pass, "s"),

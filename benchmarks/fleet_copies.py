@@ -2,12 +2,15 @@
 
 Building each would take hours. A copy gets new names, uids and addresses, and the hashes that
 follow from its name. It shares the original's keys. `fleet` proves that the copies are sound.
+
+Each hundred clusters get a subscription, in turns: Azure allows one only 980 resource groups.
 """
 
 import asyncio
 import base64
 import ipaddress
 import json
+import math
 import re
 import sqlite3
 import uuid
@@ -27,6 +30,7 @@ from azkube.store.sqlite import SqliteStore
 _PUBLIC_ADDRESS = r"198\.18\.0\.\d+"
 _CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c"
 _SHARED_TABLES = ("cores", "operations", "public-address-counters", "settings")
+_PER_SUBSCRIPTION = 100
 _HASHED_KINDS = re.compile("Template|KubeadmControlPlane|MachineSet|HelmReleaseProxy")
 
 
@@ -46,7 +50,7 @@ async def _multiply(state_file, sandbox_file, clusters):
     with closing(sqlite3.connect(sandbox_file)) as azure, azure:
         rows = [row for row in azure.execute("SELECT * FROM rows") if row[0] not in _SHARED_TABLES]
         guest = next(key for _, key, _ in rows if key.startswith("cluster/")).partition("/")[2]
-        async with SqliteStore(state_file) as store:
+        async with SqliteStore(state_file) as store, store.transaction():
             bodies = (await store.snapshot())[0]
             text = json.dumps([_with_secret_data(body, _decoded) for body in bodies])
             own_ids = {body["metadata"]["uid"] for body in bodies}
@@ -54,25 +58,28 @@ async def _multiply(state_file, sandbox_file, clusters):
             addresses = sorted(set(re.findall(_PUBLIC_ADDRESS, json.dumps(rows))))
             free = (str(ipaddress.ip_address("198.18.1.0") + number) for number in count())
             hashed = json.dumps([body for body in bodies if _HASHED_KINDS.search(body["kind"])])
-            original = await _derived(hashed, ORIGINAL)
-            for name in map(name_of, range(1, clusters)):
-                new = dict(zip(original, await _derived(hashed, name), strict=True))
-                new |= {ORIGINAL: name, guest: uuid.uuid4().hex}
+            original = await _derived(hashed, ORIGINAL, SUBSCRIPTION)
+            words = {*original, ORIGINAL, SUBSCRIPTION, guest, *own_ids, *addresses}
+            state, cloud = _copier(text, words), _copier(json.dumps(rows), words)
+            others = range(1, math.ceil(clusters / _PER_SUBSCRIPTION))
+            subscriptions = [SUBSCRIPTION, *(str(uuid.uuid4()) for _ in others)]
+            for number in range(1, clusters):
+                name, subscription = name_of(number), subscriptions[number % len(subscriptions)]
+                new = dict(zip(original, await _derived(hashed, name, subscription), strict=True))
+                new |= {ORIGINAL: name, SUBSCRIPTION: subscription, guest: uuid.uuid4().hex}
                 new |= {id: str(uuid.uuid4()) for id in own_ids}
                 new |= {address: next(free) for address in addresses}
-                copy = _replacer(new)
-                store.restore(_with_secret_data(body, _encoded) for body in json.loads(copy(text)))
-                copies = ((table, copy(key), copy(value)) for table, key, value in rows)
-                azure.executemany("INSERT INTO rows VALUES (?, ?, ?)", copies)
+                store.restore(_with_secret_data(body, _encoded) for body in state(new))
+                azure.executemany("INSERT INTO rows VALUES (?, ?, ?)", cloud(new))
 
 
-async def _derived(hashed, name):
+async def _derived(hashed, name, subscription):
     """What azkube works out from a cluster's name, in a fixed order."""
-    group = f"/subscriptions/{SUBSCRIPTION}/resourcegroups/{name}"
+    group = f"/subscriptions/{subscription}/resourcegroups/{name}"
     identity = f"{group}/providers/microsoft.managedidentity/userassignedidentities/{name}"
     grant = uuid.uuid5(uuid.NAMESPACE_URL, f"{group}|{_CONTRIBUTOR}|{identity}-cloud-provider")
-    label = fnv1a(f"{SUBSCRIPTION}/{name}/pip-{name}-apiserver")
-    bodies = json.loads(hashed.replace(ORIGINAL, name))
+    label = fnv1a(f"{subscription}/{name}/pip-{name}-apiserver")
+    bodies = json.loads(hashed.replace(ORIGINAL, name).replace(SUBSCRIPTION, subscription))
     async with Objects.scratch(model_for(each["kind"]).from_json(each) for each in bodies) as held:
         (plane,), (workers,) = held.list(KubeadmControlPlane), held.list(MachineSet)
         plans = (
@@ -87,9 +94,17 @@ async def _derived(hashed, name):
         ]
 
 
-def _replacer(new):
-    pattern = re.compile("|".join(map(re.escape, sorted(new, key=len, reverse=True))))
-    return lambda text: pattern.sub(lambda found: new[found[0]], text)
+def _copier(text, words):
+    """Given what stands for each of `words`, it returns that copy of some JSON, parsed."""
+    pattern = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    pieces = re.split(f"({pattern})", text)
+
+    def copy(new):
+        changed = pieces.copy()
+        changed[1::2] = [new[word] for word in pieces[1::2]]
+        return json.loads("".join(changed))
+
+    return copy
 
 
 def _with_secret_data(body, change):

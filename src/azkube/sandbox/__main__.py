@@ -2,7 +2,9 @@
 
 import argparse
 import os
+import resource
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from azkube.sandbox.control import DEFAULT_SPEED
@@ -17,6 +19,11 @@ def main() -> int:
     # As an orphan it is nobody's child, so no caller has to wait for it.
     if arguments.detach and os.fork():
         os._exit(0)
+
+    # A manager keeps a connection to each cluster, and the usual limit is 1,024.
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
     from azkube.sandbox.daemon import run
 
