@@ -21,6 +21,7 @@ def test_a_changed_vm_is_reported_and_left_running(built, draft):
         body["properties"]["storageProfile"]["dataDisks"] = []
 
     others.edit(vm, meddle)
+    others.edit(others.one("disks", f"{name}_OS"), lambda d: d["properties"].update(diskSizeGB=512))
     writes, calls = built.writes(), len(built.calls())
 
     text = draft.run(built, "plan", "--detailed-exitcode").stdout
@@ -33,6 +34,7 @@ def test_a_changed_vm_is_reported_and_left_running(built, draft):
     assert (found["name"], found["owner"]) == (name, "MachineDeployment/own")
     assert {each["path"]: each["to"] for each in found["fields"]} == {
         "properties.hardwareProfile.vmSize": "Standard_D4s_v3",
+        "properties.storageProfile.osDisk.diskSizeGB": 512,
         f"properties.storageProfile.dataDisks[{name}_logs]": None,
         "identity.type[SystemAssigned]": None,
     }

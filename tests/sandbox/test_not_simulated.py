@@ -25,6 +25,11 @@ DELETE {group}/providers/Microsoft.Compute/virtualMachines
 GET {vm}/providers/Microsoft.Insights/metrics
 GET {vm}/providers/Microsoft.Network/virtualNetworks
 PUT {vm}/providers/Microsoft.Network/routeTables/a
+GET {vm}/providers/Microsoft.KubernetesConfiguration/extensions
+GET {subscription}/providers/Microsoft.KubernetesConfiguration/extensions
+POST {cluster}/listClusterUserCredential?format=azure
+POST {cluster}/listClusterAdminCredential?server-fqdn=other
+GET {group}/{roles}/locks?$filter=other
 GET {vm}?$expand=resiliencyView
 GET {vm}?$expand=instanceView,other
 DELETE {vm}?$filter=a
@@ -53,6 +58,7 @@ async def test_nothing_unknown_succeeds_or_changes_anything(azure):
     vm, body = await azure.machine()
     before = await azure.put(vm, body)
     names = {"subscription": azure.subscription, "group": azure.group, "vm": vm, "roles": ROLES}
+    names["cluster"] = f"{azure.group}/providers/Microsoft.ContainerService/managedClusters/a"
     requests = [line.split(" ", 1) for line in UNKNOWN.format_map(names).strip().splitlines()]
     for kind in azure.cloud.types.values():
         if kind.name != GROUP_TYPE:

@@ -34,18 +34,22 @@ def _admin_credential(cloud: Cloud, cluster: Record, call: Call) -> Reply:
             "Getting static credential is not allowed because this cluster is set to disable "
             "local accounts.",
         )
-    return _credential(cloud, cluster, admin=True)
+    return _credential(cloud, cluster, call, admin=True)
 
 
 def _user_credential(cloud: Cloud, cluster: Record, call: Call) -> Reply:
-    return _credential(cloud, cluster, admin=False)
+    return _credential(cloud, cluster, call, admin=False)
 
 
-def _credential(cloud: Cloud, cluster: Record, *, admin: bool) -> Reply:
+def _credential(cloud: Cloud, cluster: Record, call: Call, *, admin: bool) -> Reply:
     if not cluster.hidden.get("provisioned"):
         message = f"The control plane of managed cluster {cluster.id.name} is not provisioned yet."
         raise refusal("ControlPlaneNotFound", message)
-    value = base64.b64encode(nodes.kubeconfig(cloud, cluster, admin).encode()).decode()
+    is_public = bool(call.query.get("server-fqdn"))
+    if is_public and "fqdn" not in cluster.properties:
+        raise refusal("BadRequest", f"Managed cluster {cluster.id.name} has no public FQDN.")
+    text = nodes.kubeconfig(cloud, cluster, admin=admin, is_public=is_public)
+    value = base64.b64encode(text.encode()).decode()
     name = "clusterAdmin" if admin else "clusterUser"
     return Reply(200, {"kubeconfigs": [{"name": name, "value": value}]})
 

@@ -51,7 +51,7 @@ def remove(cloud: Cloud, cluster: Record) -> None:
     cloud.remove(group)
 
 
-def kubeconfig(cloud: Cloud, cluster: Record, admin: bool) -> str:
+def kubeconfig(cloud: Cloud, cluster: Record, *, admin: bool, is_public: bool) -> str:
     pairs, name = _serve(cloud, cluster).pairs, cluster.id.name
     user = f"cluster{'Admin' if admin else 'User'}_{cluster.id.group}_{name}"
     credential: Json = {
@@ -62,7 +62,7 @@ def kubeconfig(cloud: Cloud, cluster: Record, admin: bool) -> str:
         credential = {"exec": _kubelogin(entra.get("tenantID", ""))}
     server = {
         "certificate-authority-data": _encoded(pairs["ca"].public),
-        "server": f"https://{_hosts(cluster)[0]}:{PORT}",
+        "server": f"https://{_hosts(cluster)[-1 if is_public else 0]}:{PORT}",
     }
     document = {
         "apiVersion": "v1",

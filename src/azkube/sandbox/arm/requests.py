@@ -31,14 +31,13 @@ _OPTIONS: dict[str, dict[str, str]] = {
         f"galleries/{_ANY}": "Permissions",
     },
     "$orderby": {f"skus/{_ANY}/versions": "name( asc| desc)?"},
+    "format": {"listClusterUserCredential": "exec"},
+    "server-fqdn": {"listCluster(Admin|User)Credential": "public"},
     "hibernate": {_ANY: "false"},
 }
-# The providers whose resources sit on top of another resource.
-_EXTENDING = (
-    "microsoft.authorization",
-    "microsoft.kubernetesconfiguration",
-    "microsoft.resources",
-)
+# The providers whose resources sit on top of any other resource.
+_EXTENDING = ("microsoft.authorization", "microsoft.resources")
+_OF_A_CLUSTER = "microsoft.kubernetesconfiguration"
 
 
 def check_options(call: Call) -> None:
@@ -52,7 +51,11 @@ def check_options(call: Call) -> None:
 def check_place(id: Id, call: Call) -> None:
     """A network beneath a machine is no resource, and the list of them is not an empty one."""
     nested = id.key.split("/")[1::2].count("providers") > 1
-    if nested and id.namespace.lower() not in _EXTENDING:
+    if id.namespace.lower() == _OF_A_CLUSTER:
+        is_placed = id.scope.lower().split("/")[-2:-1] == ["managedclusters"]
+    else:
+        is_placed = not nested or id.namespace.lower() in _EXTENDING
+    if not is_placed:
         raise not_simulated(f"{call.method} {call.path}")
 
 

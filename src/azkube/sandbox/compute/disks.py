@@ -73,6 +73,18 @@ class Disks(ComputeType):
             write.hidden["updated"] = True
         _add_defaults(write.body)
 
+    def written(self, cloud: Cloud, record: Record, old: Record | None) -> None:
+        """A machine shows the size and type that its disks have now."""
+        machine = cloud.state.get(holder(cloud, record) or "")
+        if machine is None:
+            return
+        profile = machine.properties.get("storageProfile", {})
+        for disk in (profile.get("osDisk", {}), *profile.get("dataDisks", ())):
+            if same(dig(disk, "managedDisk.id", ""), record.id.text):
+                disk["diskSizeGB"] = record.properties["diskSizeGB"]
+                disk["managedDisk"]["storageAccountType"] = record.body["sku"]["name"]
+                cloud.state.save(machine)
+
     def check_delete(self, cloud: Cloud, record: Record) -> None:
         if machine := holder(cloud, record):
             raise not_allowed(f"Disk {record.id.name} is attached to VM {machine}.")
