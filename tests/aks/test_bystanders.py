@@ -75,5 +75,6 @@ def test_a_missing_role_a_refused_read_and_a_stop_are_each_told(aks):
     aks.sandbox.configure({"rules": []})
     send(aks, "POST", "/stop")
     wait_until(lambda: send(aks, "GET", "")["properties"]["provisioningState"] == "Succeeded")
+    assert "az aks start" in Manifest().run(aks, "plan").stderr
     assert "az aks start" in Manifest().run(aks, "apply", *PATIENT, status=1).stderr
     assert "is stopped" in aks("describe", "demo").stdout

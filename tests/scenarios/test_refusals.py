@@ -1,5 +1,7 @@
 """Azure has no room, or a lock or policy forbids: azkube says which, and goes on afterwards."""
 
+import json
+
 import pytest
 
 from tests.support.scenarios import GROUP, of_type
@@ -53,7 +55,10 @@ def test_a_locked_delete_names_the_lock_and_loses_no_state(built):
     built.arm.put(GROUP + LOCK, {"properties": {"level": "CanNotDelete"}})
 
     assert GROUP + LOCK in built("delete", "demo", "--yes", status=1).stderr
-    assert "deletionTimestamp" not in built.items("clusters")[0]["metadata"]
+    workers = json.dumps(built.items("machinedeployments")[0])
+    assert GROUP + LOCK in built("delete", "-f", "-", "--yes", input=workers, status=1).stderr
+    for each in built.items("clusters") + built.items("machines"):
+        assert "deletionTimestamp" not in each["metadata"]
     built.arm.delete(GROUP + LOCK)
 
     built("sandbox", "fault", "lock")  # Which no list shows, so the deletion begins.

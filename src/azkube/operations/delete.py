@@ -29,7 +29,7 @@ from azkube.operations.state import NoSuchCluster, annotated, find_cluster, is_p
 from azkube.operations.takeover.sources import require_taken_over
 from azkube.operations.target import Target
 from azkube.operations.unblocking import eased_machines
-from azkube.provider.preview import preview_delete
+from azkube.provider.preview import preview_delete, require_removable
 from azkube.runtime.notices import LeftBehind, Notice
 from azkube.runtime.objects import Objects, key_of
 from azkube.runtime.report import Report
@@ -213,6 +213,10 @@ async def _preview_workers(session: Session, workers: list[Key], plan: Plan) -> 
     found = await plan_changes(
         bodies, bodies, session.clusters, session.access, session.workloads, pruned
     )
+    async with Objects.scratch(models_around(session.clusters, bodies)) as scratch:
+        for key in session.clusters:
+            cluster = Cluster.from_json(bodies[key])
+            await require_removable(cluster, found.changes, scratch, session.access)
     plan.changes += found.changes
     plan.machines = [replace(m, why="") if m.action == "delete" else m for m in found.machines]
     plan.vcpus_added, plan.vcpus_removed = found.vcpus_added, found.vcpus_removed
@@ -227,7 +231,7 @@ async def _begin(session: Session, first: list[Key], later: list[Key], volumes: 
             if key.kind == "Cluster":
                 await amend(store, key, lambda body: _with_volumes(body, volumes))
             await store.delete(key)
-    await session.objects.cache.load()
+    await session.objects.cache.refresh()
 
 
 def _with_volumes(cluster: Json, volumes: bool) -> Json:

@@ -16,6 +16,7 @@ from azkube.operations.audience import Audience
 from azkube.operations.plan import Plan
 from azkube.operations.target import Target
 from azkube.provider.by_tags import Found, Rebuilt, find, mark_disks, rebuild
+from azkube.provider.locks import require_unlocked
 
 _UNCHANGED = "nothing was deleted"
 
@@ -62,6 +63,7 @@ async def delete_by_tags(
                 azure, name, cluster_id, found.by_id[cluster_id], volumes=volumes
             )
             plan = await _plan(azure, rebuilt)
+        await require_unlocked(f"cluster {name}", plan.changes, azure)
         for warning in rebuilt.warnings:
             audience.note(warning)
         if not plan.changes:

@@ -195,8 +195,23 @@ async def preview_delete(cluster: Cluster, objects: Objects, access: AzureAccess
         await asyncio.gather(*(enlist_pool(each, scope, azure, ledger) for _, each in pools))
         volumes = await enlist_leftovers(scope, azure, ledger)
         destroyed = await azure.engine.plan_destroy(cluster_resources(scope), ledger, scope.owner)
-    await require_unlocked(cluster.name, destroyed.changes, azure)
+    await require_unlocked(f"cluster {cluster.name}", destroyed.changes, azure)
     return replace(destroyed, kept=[*volumes, *destroyed.kept])
+
+
+async def require_removable(
+    cluster: Cluster, changes: list[Change], objects: Objects, access: AzureAccess
+) -> None:
+    """For workers of a cluster that stays, which would be drained before Azure refused."""
+    if is_aso(cluster):
+        _, azure = connect_aso(cluster, objects, access)
+    elif plane := control_plane_of(cluster, objects):
+        _, azure = connect_aks(cluster, plane, objects, access)
+    elif azure_cluster := azure_cluster_of(cluster, objects):
+        _, azure = connect(cluster, azure_cluster, objects, access)
+    else:
+        return
+    await require_unlocked("this group of workers", changes, azure)
 
 
 async def _plan_cluster(scope: Scope, azure: Azure, objects: Objects) -> list[Change]:

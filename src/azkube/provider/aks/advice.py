@@ -23,6 +23,15 @@ def require_running(id: ResourceId, cluster: Json | None) -> None:
         )
 
 
+def stop_note(id: ResourceId, cluster: Json | None) -> str:
+    """For a plan, which is still worth reading. Empty if the cluster is not stopped."""
+    try:
+        require_running(id, cluster)
+    except UserError as stopped:
+        return f"{stopped.what}, so `apply` will fail: {stopped.fix}"
+    return ""
+
+
 @asynccontextmanager
 async def advised(
     azure: Azure, id: ResourceId, name: str, *, exists: bool = True

@@ -5,6 +5,7 @@ from azkube.api.cluster import Cluster
 from azkube.api.refusal import raise_any
 from azkube.arm.resource import Change, Destroyed
 from azkube.provider.access import AzureAccess
+from azkube.provider.aks.advice import stop_note
 from azkube.provider.aks.desired import aks_resources
 from azkube.provider.aks.pool_preview import preview_pools
 from azkube.provider.aks.scope import connect
@@ -24,6 +25,8 @@ async def preview_aks(
     with explained(scope, plane):
         resources = await wanted_by_plane(scope, azure, objects)
         changes = await azure.engine.plan(resources, stored_ledger(plane), scope.owner)
+        if note := stop_note(scope.cluster_id, await azure.client.get(scope.cluster_id)):
+            access.tell_once(note)
     return changes + await preview_pools(scope, azure, objects)
 
 
@@ -36,5 +39,5 @@ async def preview_aks_delete(
     with explained(scope, plane):
         resources = aks_resources(scope, None)
         going = await azure.engine.plan_destroy(resources, ledger, scope.owner_by_tags)
-    await require_unlocked(cluster.name, going.changes, azure)
+    await require_unlocked(f"cluster {cluster.name}", going.changes, azure)
     return going

@@ -7,6 +7,7 @@ from azkube.arm.ledger import Ledger
 from azkube.arm.resource import Change, Destroyed, Kept
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
+from azkube.provider.aks.advice import stop_note
 from azkube.provider.aks.pool_drain import is_drained_first
 from azkube.provider.aso.desired import as_written, going_with, plane_resources
 from azkube.provider.aso.detached import deletable, dropped, let_go, staying
@@ -29,6 +30,8 @@ async def preview_aso(cluster: Cluster, objects: Objects, access: AzureAccess) -
     if plane:
         with scope.explained(plane):
             live = await azure.client.get(scope.cluster_id)
+            if note := stop_note(scope.cluster_id, live):
+                access.tell_once(note)
             resources = plane_resources(scope, plane, live)
             changes += await engine.plan(resources, _ledger(scope, plane), scope.claimant)
     for group, each in scope.parts.pools:
@@ -93,5 +96,5 @@ async def preview_aso_delete(cluster: Cluster, objects: Objects, access: AzureAc
         if infrastructure:
             resources = deletable(scope, infrastructure, resources)
         going = await azure.engine.plan_destroy(resources, ledger, scope.owner)
-    await require_unlocked(cluster.name, going.changes, azure)
+    await require_unlocked(f"cluster {cluster.name}", going.changes, azure)
     return Destroyed(going.changes, [*kept, *going.kept])
