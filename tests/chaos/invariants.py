@@ -35,6 +35,8 @@ def true_cause(status, errors, struck):
         yield f"the command ended with {status}, and not for {' or '.join(causes)}"
     elif status and "timed out" in last_words:
         yield "the command waited out its time for a cause that waiting cannot cure"
+    elif status and "fix:" not in last_words:
+        yield "the command named no fix"
 
 
 def converged(wanted, held, events):

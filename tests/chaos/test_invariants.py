@@ -24,6 +24,7 @@ def test_each_invariant_fails_when_it_should(azkube):
     with pytest.raises(Broken, match="shows value of Secret demo-kubeconfig"):
         run.run(("kubeconfig", "demo"))
     assert says(invariants.no_secret(CLIENT_SECRET, run.secrets), "clientSecret")
+    assert says(invariants.no_secret("-----BEGIN EC PRIVATE KEY-----", {}), "a private key")
     assert says(invariants.no_secret(azkube.arm.token, {}), "an access token")
     assert says(invariants.no_secret("--token abc123.0123456789abcdef", {}), "a bootstrap token")
 
@@ -38,8 +39,17 @@ def test_each_invariant_fails_when_it_should(azkube):
     assert says(left, "Cluster demo is left in the state")
     assert not says(left, "payroll")
 
-    wanted.edit("size")
-    assert says(invariants.converged(wanted, held, run.events()), "vmSize")
+    for edit, words in (("size", "vmSize"), ("tags", "tags.edition"), ("rule", "securityRules")):
+        wanted.edit(edit)
+        assert says(invariants.converged(wanted, held, run.events()), words)
+    wanted.plane = 3
+    failed = held | {"/a/disks/b": {"properties": {"provisioningState": "Failed"}}}
+    for words in ("4 ready Nodes", "3 members of etcd", "b is Failed"):
+        assert says(invariants.converged(wanted, failed, run.events()), words)
+    run.file.write_text(wanted.manifest())
+    with pytest.raises(Broken, match="a plan still has changes"):
+        run.must_plan_nothing()
+    assert says(invariants.foreign_untouched(dict.fromkeys(foreign), foreign, (), ()), "changed")
 
     azkube.arm.delete(*foreign)
     azkube.arm.delete(f"{marks[0][0]}/securityRules/{marks[0][1][-1]}")
@@ -49,6 +59,20 @@ def test_each_invariant_fails_when_it_should(azkube):
 
     azkube.arm.delete(*of_type(held, "virtualmachines", "control-plane"))
     wait_until(lambda: says(invariants.quorum_held(run.events()), "lost its quorum"), 20)
+
+
+@pytest.mark.parametrize(
+    ("status", "errors", "words"),
+    [
+        (0, "error: azkube met a fault of its own", "crashed"),
+        (2, "error: ScopeLocked\n  fix: unlock", "ended with 2"),
+        (1, "ScopeLocked\nerror: something else\n  fix: unlock", "not for ScopeLocked"),
+        (1, "error: timed out\n  cause: ScopeLocked\n  fix: wait", "waiting cannot cure"),
+        (1, "error: ScopeLocked", "named no fix"),
+    ],
+)
+def test_a_stop_must_give_the_cause_and_a_fix_at_once(status, errors, words):
+    assert says(invariants.true_cause(status, errors, ["lock"]), words)
 
 
 def test_a_failure_tells_its_steps_and_how_to_repeat_it(tmp_path):

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from azkube.arm import governance
+from azkube.arm import advice, governance
 from azkube.arm.ids import ResourceId
 from azkube.arm.resource import FieldChange, Json, Resource
 
@@ -157,10 +157,7 @@ class AzureError(ArmError):
         if code == "ResourceGroupDeletionBlocked" and _will_pass(details):
             self.kind = ErrorClass.TRANSIENT
         retried = (ErrorClass.THROTTLED, ErrorClass.TRANSIENT, ErrorClass.STALE)
-        fix = _FIXES.get(code) or _FIXES.get(self.kind, "")
-        if namespace := re.search(r"namespace '([\w.]+)'", message):
-            fix = fix.replace("NAME", namespace[1])
-        fix = governance.fix_for([message, *_detail_lines(list(details))]) or fix
+        fix = advice.fix_for(code, self.kind.value, message, _detail_lines(list(details)))
         # Even a new token can run out before it arrives, as when the computer sleeps.
         transient = self.kind in retried or code == "ExpiredAuthenticationToken"
         super().__init__(message, fix=fix, transient=transient)
@@ -210,7 +207,7 @@ class AzureError(ArmError):
         if self.resource is None:
             return ""
         # Azure names a field by the end of its path, in `target` or in the message.
-        hints = _FIELD_HINTS.get(self.code) or _FIELD_HINTS.get(self.kind, "")
+        hints = advice.field_words(self.code, self.kind.value)
         for said in (self.target, hints, self.message):
             words = set(re.findall(r"\w+", said.lower()))
             named = [p for p in self.resource.fields if p.rpartition(".")[2].lower() in words]
@@ -270,34 +267,6 @@ _CODES = {
         SubscriptionNotFound NoRegisteredProviderFound InvalidResourceNamespace invalid_client""",
 }
 _BY_CODE = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
-
-_FIELD_HINTS: dict[str | ErrorClass, str] = {
-    ErrorClass.QUOTA: "vmSize hardwareProfile sku",
-    ErrorClass.CAPACITY: "vmSize hardwareProfile sku",
-    "DnsRecordInUse": "domainNameLabel dnsSettings",
-    "DnsRecordIsReserved": "domainNameLabel dnsSettings",
-    "GalleryImageNotFound": "imageReference",
-    "PlatformImageNotFound": "imageReference",
-    "SecurityRuleConflict": "securityRules",
-    "FailedIdentityOperation": "identity userAssignedIdentities",
-    "LocationNotAvailableForResourceGroup": "location",
-    "NetcfgSubnetRangeOutsideVnet": "addressPrefix addressPrefixes",
-}
-_FIXES: dict[str | ErrorClass, str] = {
-    ErrorClass.QUOTA: "raise the quota, or ask for fewer or smaller machines",
-    ErrorClass.CAPACITY: "choose another size, zone or location, or try again later",
-    ErrorClass.FORBIDDEN: "grant the role that the message names; a new one can take 10 minutes",
-    ErrorClass.TOKEN: "check that the identity belongs to the subscription's tenant and cloud",
-    ErrorClass.IN_USE: "remove or detach what uses it",
-    "SubscriptionNotFound": "check the subscription id, and that the identity has a role in it",
-    "MissingSubscriptionRegistration": "register it with `az provider register --namespace NAME`",
-    "ResourceGroupBeingDeleted": "wait until the group is gone, or choose another",
-    "RequestDisallowedByPolicy": "change the manifest to meet the policy, or get an exemption",
-    "AllocationFailed": "choose another size or location, or try again later",
-    "ZonalAllocationFailed": "choose another zone or size, or try again later",
-    "ScopeLocked": "remove the lock; `az lock list` shows it",
-    "DnsRecordInUse": "choose another DNS name",
-}
 
 
 def _text(page: object) -> str:

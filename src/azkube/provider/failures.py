@@ -99,6 +99,7 @@ def _explain(error: ArmError, scope: Scope, subject: Object) -> UserError:
 def _explain_answer(failure: UserError, error: AzureError, scope: Scope) -> None:
     failure.reason = error.code if error.code.isidentifier() else "AzureError"
     failure.reference = f"Azure request {error.request_id}" if error.request_id else ""
+    failure.fix = failure.fix or "mend what Azure's message names, then run the same command again"
     if altered := error.altered:
         sent = f"{altered.parameter} {altered.sent}" if altered.sent else f"no {altered.parameter}"
         failure.cause += (
