@@ -70,6 +70,9 @@ def test_an_image_has_only_the_versions_that_are_set(azkube):
     assert (
         "Nothing is set" in azkube("sandbox", "set", "image", "capi-ubun2-2404", "--clear").stdout
     )
+    azkube("sandbox", "set", "image", "capi-ubun2-2404", "1.34.1")
+    azkube("sandbox", "set", "size", SIZE, "--withdraw")
+    assert "Nothing is set" in azkube("sandbox", "set", "--clear").stdout
 
 
 @pytest.mark.parametrize(
@@ -77,6 +80,7 @@ def test_an_image_has_only_the_versions_that_are_set(azkube):
     [
         ("quota standardDSv5Famly 4", "", "did you mean standardDSv5Family?"),
         (f"quota {SIZE} 4", "", "give its family, standardDSv5Family"),
+        ("--clear quota", "", "put it after quota"),
         ("quota cores", "", "add LIMIT"),
         ("quota cores --clear", "", "nothing is set for cores"),
         ("quota cores 4 -l mars", "", "no location 'mars'"),

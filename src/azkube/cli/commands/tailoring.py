@@ -19,14 +19,25 @@ _Location = Annotated[
 _Clear = Annotated[
     bool, typer.Option("--clear", help="Undo what is set: of NAME, or without one, all of it.")
 ]
+_ClearAll = Annotated[bool, typer.Option("--clear", help="Undo all that is set.")]
+_SETTINGS = ("quotas", "sizes", "images")
 _MOST_ROWS = 40
 
 
 @app.callback()
-def _set(ctx: typer.Context) -> None:
+def _set(ctx: typer.Context, clear: _ClearAll = False) -> None:
     """Match the sandbox to your subscription. Alone, it shows what is set."""
-    if ctx.invoked_subcommand is None:
-        _show(ctx, "quotas", "sizes", "images")
+    from azkube.cli.sandboxing import sandbox
+
+    if part := ctx.invoked_subcommand:
+        if clear:
+            raise UserError(f"--clear cannot come before {part}", fix=f"put it after {part}")
+        return
+    if clear:
+        with sandbox() as simulator:
+            simulator.start()
+            simulator.configure(dict.fromkeys(_SETTINGS))
+    _show(ctx, *_SETTINGS)
 
 
 @app.command()
