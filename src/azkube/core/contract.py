@@ -42,6 +42,10 @@ class Provided:
         conditions = self.at("status", "conditions") or []
         ready = next((each for each in conditions if each["type"] == "Ready"), None)
         generation = self.at("metadata", "generation")
+        if ready is None and self.at("metadata", "annotations", labels.MANAGED_BY) is not None:
+            # An outside manager owes only the milestone.
+            awaited = Waiting("WaitingForClusterInfrastructure", f"{self.key} is not provisioned")
+            return None if self.has_reached("provisioned") else awaited
         if ready is None or ready.get("observedGeneration", generation) != generation:
             return Waiting("Pending", f"{self.key} has not been looked at yet")
         if ready["status"] == "True":

@@ -80,8 +80,10 @@ class _Preflight:
         cluster, has_begun = key_of(owner), _has_begun(obj.to_json(), ctx.objects)
         wait = await self._settle(obj, cluster, ctx, has_begun=has_begun)
         found = get_condition(obj, CONDITION)
-        if wait is not None and found and not has_begun:
-            return Waiting(found.reason, found.message, wait)
+        if wait is not None and not has_begun:
+            # A status that is an outside manager's does not keep the condition.
+            reason, message = (found.reason, found.message) if found else ("Checking", "")
+            return Waiting(reason, message, wait)
         await ctx.objects.save(obj)
         outcome = await inner.reconcile(obj, ctx)
         if wait is None:

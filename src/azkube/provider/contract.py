@@ -24,7 +24,9 @@ Step = Callable[[Any, Context], Awaitable[Outcome]]
 def standing_alone(controller: AnyController) -> AnyController:
     """The same controller, for a process in which `core` does not run."""
     finalize = controller.finalize and partial(_step, controller.finalize)
-    return replace(controller, reconcile=partial(_step, controller.reconcile), finalize=finalize)
+    reconcile = partial(_step, controller.reconcile)
+    hands_off = labels.MANAGED_BY if controller.kind is AzureCluster else None
+    return replace(controller, reconcile=reconcile, finalize=finalize, hands_off=hands_off)
 
 
 async def _step(inner: Step, obj: Object, ctx: Context) -> Outcome:

@@ -54,7 +54,7 @@ def cluster_edits(old: AzureCluster, new: AzureCluster) -> list[Refusal]:
         cause = "who manages the infrastructure cannot change once the cluster exists"
         found.append(Refusal(f"metadata.annotations.{labels.MANAGED_BY}", cause, fix))
     found += _bastion_edits(old, new, ledger)
-    if not old.status.ready:
+    if not (old.status.ready or old.status.initialization.provisioned):
         return found
     found += fixed_changes(before, after, "spec", _READY_CLUSTER, fix)
     network = old.spec.network_spec

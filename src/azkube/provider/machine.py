@@ -51,7 +51,7 @@ class MachineController:
             return Waiting("Deleting", "waiting for its turn to be deleted")
         raise_any(refused_fields(obj), obj)
         azure_cluster = azure_cluster_of(cluster, ctx.objects)
-        if azure_cluster is None or not azure_cluster.status.ready:
+        if azure_cluster is None or not azure_cluster.takes_machines:
             return Waiting("WaitingForClusterInfrastructure", "the network is not ready")
         cluster_scope, azure = connect(cluster, azure_cluster, ctx.objects, self.access)
         scope = MachineScope(cluster_scope, machine, obj)

@@ -23,7 +23,7 @@ class TemplateController:
             return Done("no running cluster uses this")
         raise_any(refused_fields(obj), obj)
         azure_cluster = azure_cluster_of(cluster, ctx.objects)
-        if azure_cluster is None or not azure_cluster.status.ready:
+        if azure_cluster is None or not azure_cluster.takes_machines:
             return Waiting("WaitingForClusterInfrastructure", "the network is not ready")
         scope, azure = connect(cluster, azure_cluster, ctx.objects, self.access)
         with explained(scope, obj):

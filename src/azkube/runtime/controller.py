@@ -86,6 +86,8 @@ class Controller(Generic[T]):
     """Runs in place of `reconcile` once deletion has begun, until it is `Done`."""
     finalizer: str | None = None
     """Stored before the first reconcile, and removed when `finalize` is done."""
+    hands_off: str | None = None
+    """An annotation that leaves an object's spec and status to another. Outcomes become notices."""
 
 
 AnyController = Controller[Any]

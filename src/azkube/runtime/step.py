@@ -3,6 +3,7 @@
 import logging
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from azkube.api import labels
@@ -19,9 +20,11 @@ from azkube.api.conditions import (
 )
 from azkube.api.errors import TransientError, UserError
 from azkube.api.kinds import model_for
+from azkube.api.paths import dig
 from azkube.runtime.controller import AnyController, Context, Done, Outcome, Waiting, has_status
+from azkube.runtime.hands_off import HandsOff
 from azkube.runtime.objects import Objects
-from azkube.store.protocol import Conflict, Key
+from azkube.store.protocol import Conflict, Json, Key
 
 PAUSED = Waiting("Paused", f"paused by {labels.PAUSED} or by its Cluster's spec.paused")
 
@@ -38,6 +41,8 @@ def is_paused(obj: Object, objects: Objects) -> bool:
 
 async def step_at(controller: AnyController, key: Key, ctx: Context) -> Result:
     """As `step`, and a failure to read or save the object is a result like any other."""
+    if controller.hands_off and controller.hands_off in _annotations(key, ctx):
+        ctx = replace(ctx, objects=HandsOff(ctx.objects, key))
     try:
         obj = ctx.objects.get(controller.kind, key.namespace, key.name)
         return Done() if obj is None else await step(controller, obj, ctx)
@@ -45,6 +50,10 @@ async def step_at(controller: AnyController, key: Key, ctx: Context) -> Result:
         return error
     except UserError as error:
         return await _stalled(key, error, ctx)
+
+
+def _annotations(key: Key, ctx: Context) -> Json:
+    return dig(ctx.objects.body(key), "metadata", "annotations") or {}
 
 
 async def _stalled(key: Key, error: UserError, ctx: Context) -> Result:
@@ -93,6 +102,8 @@ async def step(controller: AnyController, obj: Object, ctx: Context) -> Result:
         result = _internal_error(obj, error)
 
     _record(obj, result, ctx)
+    if isinstance(ctx.objects, HandsOff) and (told := _obstacle(result)):
+        ctx.notify(obj, told)
     await ctx.objects.save(obj)
     if obj.metadata.generation != first_generation:
         _carry_over(obj, first_generation)
@@ -135,6 +146,12 @@ def _record(obj: object, result: Result, ctx: Context) -> None:
     failed = result.has_failed if isinstance(result, Waiting) else isinstance(result, UserError)
     set_ready(obj, ready, reason, message, failed=failed, now=ctx.clock.now())
     obj.status.observed_generation = obj.metadata.generation
+
+
+def _obstacle(result: Result) -> str:
+    if isinstance(result, Waiting):
+        return result.message
+    return str(result) if isinstance(result, UserError) else ""
 
 
 def _carry_over(obj: object, since: int) -> None:

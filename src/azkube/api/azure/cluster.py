@@ -9,6 +9,7 @@ from azkube.api.base import Model, Object, many, mapping, part
 from azkube.api.common import ObjectReference
 from azkube.api.conditions import Observed, Status
 from azkube.api.fields import Int32, Quantity
+from azkube.api.labels import MANAGED_BY, SSH_KEY
 
 
 class BastionSubnet(Subnet):
@@ -132,3 +133,11 @@ class AzureCluster(Object):
 
     spec: AzureClusterSpec
     status: AzureClusterStatus = part(AzureClusterStatus)
+
+    @property
+    def takes_machines(self) -> bool:
+        """An outside manager may call it provisioned before azkube has made what machines share."""
+        status, annotations = self.status, self.metadata.annotations
+        if MANAGED_BY not in annotations:
+            return status.ready
+        return bool(status.ready or status.initialization.provisioned) and SSH_KEY in annotations

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from azkube.api.errors import UserError
-from azkube.api.labels import LEDGER
+from azkube.api.labels import LEDGER, MANAGED_BY
 from azkube.operations.claim import Claim
 from azkube.operations.move.copying import bodies_in
 from azkube.operations.move.luggage import is_member
@@ -77,6 +77,8 @@ def _members(bodies: Bodies, cluster: Key) -> list[Key]:
 def _must_answer(body: Json, is_alone: bool, is_beneath: bool) -> bool:
     if body["kind"] == "Cluster":
         return is_beneath or not is_alone
+    if is_beneath and body["kind"] == "AzureCluster" and MANAGED_BY in _annotations(body):
+        return False  # Its status is another's, so no controller of ours says `Paused` there.
     return not is_alone and LEDGER in _annotations(body) and bool(condition(body, "Ready"))
 
 

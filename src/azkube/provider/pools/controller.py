@@ -43,7 +43,7 @@ class PoolController:
         azure_cluster = azure_cluster_of(cluster, ctx.objects)
         if not is_leaving:
             raise_any(refused_fields(obj), obj)
-        if azure_cluster is None or not azure_cluster.status.ready:
+        if azure_cluster is None or not azure_cluster.takes_machines:
             return Waiting("WaitingForClusterInfrastructure", "the network is not ready")
         cluster_scope, azure = connect(cluster, azure_cluster, ctx.objects, self.access)
         scope, work = (
