@@ -39,6 +39,7 @@ def measure(folder):
     pool = ThreadPoolExecutor(_number("JOBS", 2 * (os.cpu_count() or 1)))
     seeds = range(first, first + count)
     running = {pool.submit(_play, seed, folder / str(seed), deadline): seed for seed in seeds}
+    interrupted = False
     try:
         for done in as_completed(running):
             counts, failure = done.result()
@@ -51,12 +52,16 @@ def measure(folder):
                 so_far = f"{totals['seeds']} of {count} run, {len(failed)} failed"
                 print(f"{verdict}: {so_far}, {time.monotonic() - began:.0f} s", flush=True)
     except KeyboardInterrupt:
+        interrupted = True
         print("\ninterrupted: the seeds under way are not counted")
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
     print(
         f"{totals['seeds']} seeds from {first} run; failed: {sorted(failed) or 'none'}. Those that "
         f"passed had {totals['commands']} commands, {totals['kills']} kills, {totals['stops']} "
         f"stops for a lasting cause, and {totals['faults']} faults in {totals['calls']} calls.\n"
     )
     yield Result(f"seeds that break an invariant, of {totals['seeds']}", len(failed), "seeds", 0)
+    pool.shutdown()  # Each seed stops its sandbox.
+    if interrupted:
+        raise KeyboardInterrupt

@@ -97,4 +97,5 @@ def serve(listener):
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])))
+    with suppress(KeyboardInterrupt):  # Ctrl-C reaches the whole process group.
+        serve(socket.socket(fileno=int(sys.argv[1])))
