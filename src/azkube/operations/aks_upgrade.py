@@ -16,6 +16,7 @@ from azkube.provider.aks.pool_body import pool_name
 from azkube.provider.aks.scope import AksScope, connect, control_plane_of, managed_pools_of
 from azkube.provider.aso import scope as aso
 from azkube.provider.failures import explained
+from azkube.provider.lookup import is_aso
 from azkube.store.protocol import Key
 
 
@@ -54,7 +55,7 @@ class AksLadder:
 
 def _reach(session: Session, key: Key) -> tuple[AksScope | aso.AsoScope, Azure] | None:
     cluster = Cluster.from_json(session.bodies[key])
-    if aso.is_aso(cluster):
+    if is_aso(cluster):
         return aso.connect(cluster, session.objects, session.access)
     plane = control_plane_of(cluster, session.objects)
     return connect(cluster, plane, session.objects, session.access) if plane else None

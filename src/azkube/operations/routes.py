@@ -15,6 +15,7 @@ from azkube.operations.target import Target
 from azkube.provider.aks.route_reads import QUESTIONS, ask
 from azkube.provider.aks.scope import connect, control_plane_of
 from azkube.provider.aso import scope as aso
+from azkube.provider.lookup import is_aso
 from azkube.store.protocol import Key
 
 _PATIENCE = 30
@@ -29,7 +30,7 @@ async def route_warnings(target: Target, audience: Audience, key: Key) -> list[R
         ):
             cluster = session.objects.peek(Cluster, key.namespace, key.name)
             plane = control_plane_of(cluster, session.objects) if cluster else None
-            if cluster is None or not (plane or aso.is_aso(cluster)):
+            if cluster is None or not (plane or is_aso(cluster)):
                 return [_unknown("the cluster is no longer stored", _AGAIN)]
             await session.connect()
             scope, azure = (

@@ -27,10 +27,10 @@ from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
 from azkube.store.protocol import Json, Key
 from azkube.workload.client import Workloads
-from azkube.workload.helm import Installer
 
 if TYPE_CHECKING:
     from azkube.operations.reconciler import Reconciler
+    from azkube.workload.helm import Installer
 
 _BETWEEN_LOOKS = 0.1
 _REST, _LONGEST_REST = 40, 1.0
@@ -85,7 +85,7 @@ class Session:
         proxy = self.target.workload_proxy()
         self.workloads = await self._held.enter_async_context(Workloads(proxy))
 
-    def reconciler(self, installer: Installer, notify: Callable[[Notice], None]) -> "Reconciler":
+    def reconciler(self, installer: "Installer", notify: Callable[[Notice], None]) -> "Reconciler":
         # Imported late: a plan needs no controller.
         from azkube.operations.reconciler import Reconciler, all_controllers
         from azkube.runtime.runner import Runner

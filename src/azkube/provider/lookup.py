@@ -30,6 +30,11 @@ def azure_cluster_of(cluster: Cluster, objects: Objects) -> AzureCluster | None:
     return objects.peek(AzureCluster, cluster.namespace, name) if name else None
 
 
+def is_aso(cluster: Cluster) -> bool:
+    named = cluster.spec.infrastructure_ref
+    return named is not None and named.kind == "AzureASOManagedCluster"
+
+
 def connect(
     cluster: Cluster, azure_cluster: AzureCluster, objects: Objects, access: AzureAccess
 ) -> tuple[Scope, Azure]:

@@ -56,11 +56,6 @@ class Parts:
         return [*filter(None, found), *(holder for _, holder in self.pools)]
 
 
-def is_aso(cluster: Cluster) -> bool:
-    named = cluster.spec.infrastructure_ref
-    return named is not None and named.kind == AzureASOManagedCluster.KIND
-
-
 class _Place(AzureCluster):
     """Stands for the cluster where the rest of the provider words an error."""
 
