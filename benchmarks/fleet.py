@@ -19,7 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from azkube.runtime.clock import Timing
 from benchmarks.fleet_copies import ORIGINAL, multiply
-from benchmarks.timing import PROGRAM, Result
+from benchmarks.timing import PROGRAM, Result, cpu_seconds
 from tests.support.azkube import running_azkube, shows_a_bug
 from tests.support.once import copy_into
 
@@ -55,9 +55,9 @@ def watch(azkube, clusters):
             assert time.monotonic() < start + 300 + 6 * clusters, f"not all done: {metrics()}"
             time.sleep(2)
         first_pass, calls = time.monotonic() - start, len(azkube.calls())
-        start, used = time.monotonic(), _cpu_seconds(pid)
+        start, used = time.monotonic(), cpu_seconds(pid)
         time.sleep(window)
-        load = 100 * (_cpu_seconds(pid) - used) / (time.monotonic() - start)
+        load = 100 * (cpu_seconds(pid) - used) / (time.monotonic() - start)
         peak = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
         paths = [call["path"].lower() for call in azkube.calls()[calls:]]
         assert _is_all_done(metrics(), clusters, may_be_busy=True), f"not all done: {metrics()}"
@@ -108,8 +108,3 @@ def _is_all_done(objects, clusters, *, may_be_busy=False):
     is_calm = may_be_busy or running <= clusters / 10
     is_well = all(state in ("done", "running") for _, state in objects)
     return machines == clusters * MACHINES and is_well and is_calm
-
-
-def _cpu_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

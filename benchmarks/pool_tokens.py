@@ -8,9 +8,8 @@ import os
 import time
 from collections import Counter
 from itertools import cycle, islice
-from pathlib import Path
 
-from benchmarks.timing import Result
+from benchmarks.timing import Result, cpu_seconds
 from tests.support.azkube import running_azkube
 from tests.support.manager import running_manager
 from tests.support.pool_cluster import PoolCluster, pool_of
@@ -40,7 +39,7 @@ def measure(folder):
 def _watch(cluster, manager, autoscaled, sized):
     azkube, first = cluster.azkube, cluster.joined()
     writes, reads = len(azkube.writes()), len(azkube.calls())
-    start, used = time.monotonic(), _cpu_seconds(manager.pid)
+    start, used = time.monotonic(), cpu_seconds(manager.pid)
     capacity = Counter(autoscaled)
     for life, pool in enumerate(islice(cycle(autoscaled), LIVES), 1):
         # A little later in each life, so that every phase of a rotation is hit.
@@ -48,7 +47,7 @@ def _watch(cluster, manager, autoscaled, sized):
         capacity[pool] += 1
         cluster.autoscale(pool, capacity[pool])
     elapsed = time.monotonic() - start
-    load = 100 * (_cpu_seconds(manager.pid) - used) / elapsed
+    load = 100 * (cpu_seconds(manager.pid) - used) / elapsed
     calls = (len(azkube.calls()) - reads) / elapsed
 
     def missing():
@@ -80,8 +79,3 @@ def _watch(cluster, manager, autoscaled, sized):
         Result("  calls to Azure", calls, "a second"),
         Result("  the manager's processor time", load, "% of a core"),
     ]
-
-
-def _cpu_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

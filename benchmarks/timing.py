@@ -1,5 +1,6 @@
 """What benchmarks share: timing the real program, and a result beside its target."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -47,3 +48,8 @@ def seconds(arguments, folder, runs, variables=None):
         if done.returncode:
             sys.exit(f"azkube {arguments[0]} failed:\n{done.stdout[:2000]}{done.stderr[:2000]}")
     return statistics.median(times)
+
+
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

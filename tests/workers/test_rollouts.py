@@ -157,6 +157,19 @@ def test_a_set_with_no_deployment_rolls_onto_a_subnet_once_that_is_there(built, 
     assert "subnets" not in kinds[kinds.index("networkInterfaces") :]
 
 
+def hold_with_pod_and_volume(azkube, programs, node):
+    attachment = {
+        "apiVersion": "storage.k8s.io/v1",
+        "kind": "VolumeAttachment",
+        "metadata": {"name": "data"},
+        "spec": {"attacher": "disk", "nodeName": node, "source": {"persistentVolumeName": "pv-1"}},
+    }
+    text = f"{guarded_pod(node)}---\n{json.dumps(attachment)}"
+    kubectl(azkube, programs, "create", "--validate=false", "-f", "-", input=text)
+    attached = ("--subresource=status", "--type=merge", "-p", '{"status": {"attached": true}}')
+    kubectl(azkube, programs, "patch", "volumeattachment", "data", *attached)
+
+
 def guarded_pod(node):
     labels = {"app": "ledger"}
     spec = {"nodeName": node, "containers": [{"name": "main", "image": "ledger"}]}
@@ -220,16 +233,7 @@ def test_r14_a_blocked_drain_names_node_pod_and_budget_and_ends_only_with_its_ti
 
 def test_hooks_and_volumes_hold_a_machine_and_a_rule_spares_a_pod(built, draft, programs):
     node, _ = sorted(workers(built))
-    attachment = {
-        "apiVersion": "storage.k8s.io/v1",
-        "kind": "VolumeAttachment",
-        "metadata": {"name": "data"},
-        "spec": {"attacher": "disk", "nodeName": node, "source": {"persistentVolumeName": "pv-1"}},
-    }
-    text = f"{guarded_pod(node)}---\n{json.dumps(attachment)}"
-    kubectl(built, programs, "create", "--validate=false", "-f", "-", input=text)
-    attached = ("--subresource=status", "--type=merge", "-p", '{"status": {"attached": true}}')
-    kubectl(built, programs, "patch", "volumeattachment", "data", *attached)
+    hold_with_pod_and_volume(built, programs, node)
     pods = [{"selector": {"matchLabels": {"app": "ledger"}}}]
     draft.add("MachineDrainRule", "spare", spec={"drain": {"behavior": "Skip"}, "pods": pods})
     draft.find("MachineDrainRule")["apiVersion"] = "cluster.x-k8s.io/v1beta2"

@@ -1,36 +1,21 @@
 """Drains that cannot end by themselves, and rollouts that a manager carries out."""
 
-import json
-
 import pytest
 import yaml
 
 from tests.support.manager import running_manager
-from tests.support.scenarios import kubectl, nodes, of_type, wait_until
+from tests.support.scenarios import nodes, of_type, wait_until
 from tests.workers.test_rollouts import (
     LARGE,
     apply,
     apply_as_planned,
-    guarded_pod,
+    hold_with_pod_and_volume,
     vm_writes,
     workers,
 )
 
 PATIENT = ("--yes", "--timeout", "120s")
 HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup"
-
-
-def hold_with_pod_and_volume(azkube, programs, node):
-    attachment = {
-        "apiVersion": "storage.k8s.io/v1",
-        "kind": "VolumeAttachment",
-        "metadata": {"name": "data"},
-        "spec": {"attacher": "disk", "nodeName": node, "source": {"persistentVolumeName": "pv-1"}},
-    }
-    text = f"{guarded_pod(node)}---\n{json.dumps(attachment)}"
-    kubectl(azkube, programs, "create", "--validate=false", "-f", "-", input=text)
-    attached = ("--subresource=status", "--type=merge", "-p", '{"status": {"attached": true}}')
-    kubectl(azkube, programs, "patch", "volumeattachment", "data", *attached)
 
 
 def stuck(azkube, words, *arguments, input=""):

@@ -10,6 +10,7 @@ from azkube.api.base import Json, Object
 from azkube.api.conversion import Converted, to_hub, v1beta1_path
 from azkube.api.defaults import with_defaults
 from azkube.api.kinds import CORE, KINDS, Kind
+from azkube.api.labels import LAST_APPLIED
 from azkube.api.paths import FieldPath
 from azkube.manifest.documents import Document, Manifest, Other
 from azkube.manifest.problems import Position, Problem
@@ -40,7 +41,6 @@ SET_BY_SERVER = {
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
 }
 # It repeats the whole object, a Secret's values included.
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 @contextmanager
@@ -235,7 +235,7 @@ def _as_written(value: Json) -> Json:
     if isinstance(data.get("metadata"), dict):
         metadata = {key: item for key, item in data["metadata"].items() if key not in SET_BY_SERVER}
         if isinstance(metadata.get("annotations"), dict):
-            metadata["annotations"] = {**metadata["annotations"], _LAST_APPLIED: None}
+            metadata["annotations"] = {**metadata["annotations"], LAST_APPLIED: None}
         if metadata.get("namespace") == "":
             del metadata["namespace"]
         data["metadata"] = metadata

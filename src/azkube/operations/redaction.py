@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from azkube.api.labels import LAST_APPLIED
 from azkube.api.paths import dig
 from azkube.store.protocol import Json
 
@@ -13,7 +14,6 @@ _TOKEN_END = re.compile(r"\.[a-z0-9]{16}")
 _SECRET_FIELDS = frozenset({"token", "tlsBootstrapToken", "passwd", "protectedSettings"})
 _SECRET_VARIABLE = re.compile(r"(passw(or)?d|token|secret|protectedSettings)s?$", re.IGNORECASE)
 # kubectl's copy of a whole object, which a manifest dumped from a cluster brings along.
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def redacted(body: Json) -> Json:
@@ -43,7 +43,7 @@ def _scrub(value: Any) -> Any:
         return {
             key: _blank(item) if key in _SECRET_FIELDS else _scrub(item)
             for key, item in value.items()
-            if key != _LAST_APPLIED
+            if key != LAST_APPLIED
         }
     if isinstance(value, list):
         return [_scrub(item) for item in value]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from azkube.cli import az_capi
+from azkube.cli import cluster_options as new
 from azkube.cli import options as opt
 from azkube.cli.options import options_of
 from azkube.operations.wishes import Wishes
@@ -32,24 +33,24 @@ def create(
         typer.Argument(metavar="[NAME]", help="A name for the cluster. [default: a random one]"),
     ] = None,
     named: az_capi.Name = None,
-    resource_group: opt.Group = None,
-    location: opt.Location = None,
-    flavor: opt.Flavor = None,
-    version: opt.Version = None,
-    control_plane_count: opt.PlaneCount = None,
-    control_plane_type: opt.PlaneType = None,
-    node_count: opt.NodeCount = None,
-    node_type: opt.NodeType = None,
-    subscription: opt.Subscription = None,
-    tenant: opt.Tenant = None,
-    ssh_key: opt.SshKey = None,
-    ssh_from: opt.SshFrom = None,
-    vnet_name: opt.VnetName = None,
-    machinepool: opt.MachinePool = False,
-    ephemeral_disks: opt.EphemeralDisks = False,
-    windows: opt.Windows = False,
-    bootstrap_commands: opt.BootstrapCommands = None,
-    tags: opt.Tags = None,
+    resource_group: new.Group = None,
+    location: new.Location = None,
+    flavor: new.Flavor = None,
+    version: new.Version = None,
+    control_plane_count: new.PlaneCount = None,
+    control_plane_type: new.PlaneType = None,
+    node_count: new.NodeCount = None,
+    node_type: new.NodeType = None,
+    subscription: new.Subscription = None,
+    tenant: new.Tenant = None,
+    ssh_key: new.SshKey = None,
+    ssh_from: new.SshFrom = None,
+    vnet_name: new.VnetName = None,
+    machinepool: new.MachinePool = False,
+    ephemeral_disks: new.EphemeralDisks = False,
+    windows: new.Windows = False,
+    bootstrap_commands: new.BootstrapCommands = None,
+    tags: new.Tags = None,
     cni: opt.Cni = None,
     template: az_capi.Template = None,
     no_addons: opt.NoAddons = False,
@@ -204,7 +205,7 @@ def delete(
     by_tags: Annotated[
         bool, typer.Option("--by-tags", help="The state is lost: find its resources by their tags.")
     ] = False,
-    subscription: opt.Subscription = None,
+    subscription: new.Subscription = None,
     group: Annotated[
         str | None,
         typer.Option("--resource-group", "-g", metavar="GROUP", help="With --by-tags: its group."),

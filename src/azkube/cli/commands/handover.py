@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from azkube.cli import options as opt
+from azkube.cli import cluster_options as new
 from azkube.cli import output
 from azkube.cli.options import Format, Options, options_of
 
@@ -28,8 +28,8 @@ def import_cluster(
             help="Read a state file, or `terraform show -json`, instead of Azure.",
         ),
     ] = None,
-    subscription: opt.Subscription = None,
-    tenant: opt.Tenant = None,
+    subscription: new.Subscription = None,
+    tenant: new.Tenant = None,
 ) -> None:
     """Print the manifest of an AKS cluster that already exists. Changes nothing."""
     if state is None and not (group and name):

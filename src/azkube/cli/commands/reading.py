@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from azkube.cli import cluster_options as new
 from azkube.cli import options as opt
 from azkube.cli import output
 from azkube.cli.options import Format, Options, options_of
@@ -22,24 +23,24 @@ def generate(
         typer.Option("--from", metavar="FILE", help="Fill this template instead of a flavor."),
     ] = None,
     env_file: opt.EnvFile = None,
-    flavor: opt.Flavor = None,
-    resource_group: opt.Group = None,
-    location: opt.Location = None,
-    subscription: opt.Subscription = None,
-    tenant: opt.Tenant = None,
-    version: opt.Version = None,
-    control_plane_count: opt.PlaneCount = None,
-    control_plane_type: opt.PlaneType = None,
-    node_count: opt.NodeCount = None,
-    node_type: opt.NodeType = None,
-    ssh_key: opt.SshKey = None,
-    ssh_from: opt.SshFrom = None,
-    vnet_name: opt.VnetName = None,
-    machinepool: opt.MachinePool = False,
-    ephemeral_disks: opt.EphemeralDisks = False,
-    windows: opt.Windows = False,
-    bootstrap_commands: opt.BootstrapCommands = None,
-    tags: opt.Tags = None,
+    flavor: new.Flavor = None,
+    resource_group: new.Group = None,
+    location: new.Location = None,
+    subscription: new.Subscription = None,
+    tenant: new.Tenant = None,
+    version: new.Version = None,
+    control_plane_count: new.PlaneCount = None,
+    control_plane_type: new.PlaneType = None,
+    node_count: new.NodeCount = None,
+    node_type: new.NodeType = None,
+    ssh_key: new.SshKey = None,
+    ssh_from: new.SshFrom = None,
+    vnet_name: new.VnetName = None,
+    machinepool: new.MachinePool = False,
+    ephemeral_disks: new.EphemeralDisks = False,
+    windows: new.Windows = False,
+    bootstrap_commands: new.BootstrapCommands = None,
+    tags: new.Tags = None,
     cni: opt.Cni = None,
     no_addons: opt.NoAddons = False,
 ) -> None:

@@ -8,6 +8,7 @@ from uuid import uuid4
 from azkube.api.conditions import timestamp
 from azkube.api.errors import TransientError, UserError
 from azkube.api.labels import MOVE
+from azkube.operations.amending import with_pause
 from azkube.operations.audience import Audience
 from azkube.operations.move import copying
 from azkube.operations.move.handover import Asked, holding, look_into, take_back, unmanaged
@@ -20,7 +21,6 @@ from azkube.operations.move.marks import (
     mark_of,
     released,
     was_paused,
-    with_pause,
 )
 from azkube.operations.move.planning import (
     UNCHANGED,

@@ -17,6 +17,7 @@ from enum import StrEnum
 from azkube.api.errors import UserError
 from azkube.api.labels import CLUSTER_ID, MOVE
 from azkube.api.paths import dig
+from azkube.operations.amending import with_pause
 from azkube.operations.state import annotated
 from azkube.store.protocol import Conflict, Json, Key, Missing, Store
 
@@ -103,11 +104,6 @@ def marked(cluster: Json, mark: Mark) -> Json:
 
 def released(cluster: Json) -> Json:
     return with_pause(annotated(cluster, MOVE, None), was_paused(cluster))
-
-
-def with_pause(cluster: Json, paused: bool) -> Json:
-    spec = {key: value for key, value in cluster.get("spec", {}).items() if key != "paused"}
-    return cluster | {"spec": spec | ({"paused": True} if paused else {})}
 
 
 async def edit(store: Store, key: Key, change: Callable[[Json], Json]) -> Json | None:

@@ -5,7 +5,8 @@ from azkube.api.labels import LEDGER
 from azkube.api.paths import dig
 from azkube.arm.ids import ResourceId
 from azkube.arm.ledger import Ledger
-from azkube.operations.move.marks import cluster_id, with_pause
+from azkube.operations.amending import with_pause
+from azkube.operations.move.marks import cluster_id
 from azkube.operations.plan import plan
 from azkube.operations.readable import models_around
 from azkube.operations.references import Bodies

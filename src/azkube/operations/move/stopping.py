@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from azkube.api.errors import UserError
-from azkube.api.labels import LEDGER, MANAGED_BY
+from azkube.api.labels import BLOCK_MOVE, LEDGER, MANAGED_BY
 from azkube.operations.claim import Claim
 from azkube.operations.move.copying import bodies_in
 from azkube.operations.move.luggage import is_member
@@ -19,7 +19,6 @@ from azkube.store.protocol import Json, Key, Store
 PATIENCE_SECONDS = 120.0
 _BETWEEN_LOOKS = 0.1
 _LONGEST_BETWEEN_LOOKS = 2.0
-_BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
 
 
 async def pause(store: Store, cluster: Key, to: str) -> Mark:
@@ -50,16 +49,16 @@ async def until_stopped(
             key
             for cluster in clusters
             for key in _members(bodies, cluster)
-            if _BLOCK_MOVE in _annotations(bodies[key])
+            if BLOCK_MOVE in _annotations(bodies[key])
             or (_must_answer(bodies[key], is_alone, is_beneath) and not _has_paused(bodies[key]))
         ]
         if not awaited:
             return bodies
         if loop.time() >= deadline:
-            is_blocked = _BLOCK_MOVE in _annotations(bodies[awaited[0]])
+            is_blocked = BLOCK_MOVE in _annotations(bodies[awaited[0]])
             raise UserError(
                 f"the controllers in {home.name} have not stopped",
-                cause=f"{awaited[0]} has the annotation {_BLOCK_MOVE}"
+                cause=f"{awaited[0]} has the annotation {BLOCK_MOVE}"
                 if is_blocked
                 else f"{awaited[0]} does not yet have the condition Paused",
                 state="nothing was moved",

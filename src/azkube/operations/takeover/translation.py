@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from azkube.api import labels, pools
 from azkube.api.errors import UserError
+from azkube.api.labels import BLOCK_MOVE
 from azkube.api.paths import dig
 from azkube.core.merge import APPLIED_FIELDS
 from azkube.core.topology.refusals import is_implied
@@ -28,7 +29,6 @@ _SHARED_FINALIZERS = {
     "AzureMachinePoolMachine": _POOL_MACHINE,
 }
 _UPSTREAMS = ("cluster.x-k8s.io", "serviceoperator.azure.com")
-_BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
 
 
 def translated(manifest: Manifest, raw: Bodies, *, in_place: bool) -> dict[Key, Json]:
@@ -43,7 +43,7 @@ def translated(manifest: Manifest, raw: Bodies, *, in_place: bool) -> dict[Key, 
         meta["finalizers"] = [f for f in meta.get("finalizers", ()) if _stays(f, key, in_place)]
         meta["ownerReferences"] = _owners(body, bodies, uids)
         notes = meta.setdefault("annotations", {})
-        notes.pop(_BLOCK_MOVE, None)
+        notes.pop(BLOCK_MOVE, None)
         if key.kind in ("Cluster", "ClusterClass"):
             notes.pop(labels.PAUSED, None)
             body["spec"].pop("paused", None)

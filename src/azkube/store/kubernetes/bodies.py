@@ -10,14 +10,13 @@ import zlib
 from contextlib import suppress
 
 from azkube.api.kinds import model_for
-from azkube.api.labels import CREATED
+from azkube.api.labels import CREATED, LAST_APPLIED
 from azkube.kube.wire import parse_reply
 from azkube.store.protocol import Json
 
 _WRITABLE = ("name", "namespace", "labels", "annotations", "finalizers", "ownerReferences")
 _SERVERS_OWN = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 # A second copy of the object, a Secret's values included, that must not be passed on to others.
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _STATUS = "azkube.io/status"
 """On an object that was moved here: its true age, by which machines are ordered and rolled."""
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
@@ -37,7 +36,7 @@ def from_server(raw: Json) -> Json:
     given = raw["metadata"]
     metadata = {key: given[key] for key in (*_WRITABLE, *_SERVERS_OWN) if given.get(key)}
     notes = metadata.pop("annotations", {})
-    notes = {key: _unpacked(key, value) for key, value in notes.items() if key != _LAST_APPLIED}
+    notes = {key: _unpacked(key, value) for key, value in notes.items() if key != LAST_APPLIED}
     if _STATUS in notes and (status := _annotated_status(raw["kind"], notes.pop(_STATUS))):
         raw = {"status": status} | raw
     if notes:

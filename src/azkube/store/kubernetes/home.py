@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from azkube.api.errors import UserError
 from azkube.api.kinds import KINDS
+from azkube.api.labels import LAST_APPLIED
 from azkube.kube.kubeconfig import Profile, pod_profile, read_profile
 from azkube.store.home import Lock
 from azkube.store.kubernetes.api import KubeApi, Unreachable
@@ -25,7 +26,6 @@ from azkube.store.sqlite import SqliteStore
 
 T = TypeVar("T")
 _CLUSTER_API = "cluster.x-k8s.io"
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _WATCH_FILTER = "cluster.x-k8s.io/watch-filter"
 
 
@@ -145,7 +145,7 @@ class KubernetesHome:
         sent = {}
         for key, body in zip(keys, found, strict=True):
             with suppress(KeyError, TypeError, ValueError):
-                sent[key] = json.loads((body or {})["metadata"]["annotations"][_LAST_APPLIED])
+                sent[key] = json.loads((body or {})["metadata"]["annotations"][LAST_APPLIED])
         return sent
 
     async def _serves_clusters(self) -> bool:
