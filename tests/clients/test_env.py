@@ -8,7 +8,7 @@ from tests.support.azkube import running_azkube
 
 
 def test_a_shell_reads_the_values_of_the_json_whatever_the_folder_is_called(tmp_path):
-    with running_azkube(tmp_path / 'it\'s a "$(touch ran)" `touch ran`; 100%') as azkube:
+    with running_azkube(tmp_path / 'it\'s a "$(touch ran)" `touch ran`; 100%?#\n\x1b[0m') as azkube:
         lines = azkube("sandbox", "env").stdout
         variables = azkube("sandbox", "env", "-o", "json").json()
     show = "import json, os; print(json.dumps(dict(os.environ)))"

@@ -130,11 +130,18 @@ SPOILERS = [
 ]
 
 
-async def test_a_damaged_or_newer_state_file_is_named_and_left_as_it_is(sandbox, connect):
+async def test_a_read_only_damaged_or_newer_state_file_is_named_and_left_as_it_is(sandbox, connect):
     state = sandbox.directory / "azure.db"
     async with Server(sandbox.directory) as server, connect(server.info) as azure:
         await azure.put(azure.group, PLACE)
     sound = state.read_bytes()
+    state.chmod(0o400)
+    with pytest.raises(SandboxError, match=r"read-only.*make it and its folder writable"):
+        State(state)
+    assert len(sandbox.status()["resources"]) == 1
+    assert list(sandbox.directory.glob("azure.db*")) == [state]
+    state.chmod(0o600)
+
     for spoil, said in SPOILERS:
         state.write_bytes(sound)
         spoil(state)

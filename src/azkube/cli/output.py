@@ -38,7 +38,8 @@ def result(text: str) -> None:
 
 def verbatim(text: str) -> None:
     """A document for another program: untouched, unless a terminal is what receives it."""
-    _print(printable(text) if sys.stdout.isatty() else text.encode(), nl=False)
+    shown = printable(text) if sys.stdout.isatty() else text.encode(errors="surrogateescape")
+    _print(shown, nl=False)
 
 
 def _print(text: str | bytes, *, nl: bool = True) -> None:

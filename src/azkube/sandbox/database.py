@@ -1,6 +1,8 @@
 """The file `azure.db`: making it, opening it, and reading it while no sandbox runs."""
 
+import errno
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -30,11 +32,18 @@ def create(path: Path) -> None:
         draft.replace(path)
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path, *, writes: bool) -> sqlite3.Connection:
     """Call it inside `reading`."""
     if path.is_file() and (size := path.stat().st_size) < _SMALLEST:
         raise damaged(path, f"it has only {size} bytes")
-    database = sqlite3.connect(path)
+    # Root could write to it, but whoever made it read-only meant otherwise.
+    places = (path, path.parent)
+    frozen = not all(each.stat().st_mode & 0o222 and os.access(each, os.W_OK) for each in places)
+    if frozen and writes:
+        raise OSError(errno.EROFS, "it or its folder is read-only")
+    # Opened as usual, it would get read-only side files, which then stay.
+    is_whole = frozen and not path.with_name(f"{path.name}-wal").exists()
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?immutable={is_whole:d}", uri=True)
     try:
         if database.execute("PRAGMA user_version").fetchone()[0] > _FORMAT:
             raise SandboxError(f"a newer azkube wrote {path}", "upgrade azkube")
@@ -67,6 +76,6 @@ def read_settings(path: Path, *names: str) -> dict[str, dict[str, Any]]:
 
 def _rows(path: Path, kind: str) -> Iterator[tuple[str, Any]]:
     if path.exists():
-        with closing(connect(path)) as database:
+        with closing(connect(path, writes=False)) as database:
             for key, text in database.execute("SELECT key, value FROM rows WHERE kind = ?", [kind]):
                 yield key, json.loads(text)

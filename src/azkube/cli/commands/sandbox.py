@@ -88,8 +88,11 @@ def env(ctx: typer.Context) -> None:
     with sandbox() as simulator:
         simulator.start()
         variables = prepare_tools(simulator)
-    lines = (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
-    output.answer(options_of(ctx).format, variables, "\n".join(lines))
+    if form := options_of(ctx).format:
+        output.data(variables, form)
+    else:
+        lines = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+        output.verbatim("".join(lines))
 
 
 @app.command()

@@ -53,7 +53,7 @@ class State:
         if not path.exists():
             database.create(path)
         with database.reading(path):
-            self._db = database.connect(path)
+            self._db = database.connect(path, writes=True)
             self._load()
 
     def _load(self) -> None:
