@@ -10,7 +10,7 @@ from azkube.api.azure.machine import AzureMachine, AzureMachineTemplate
 from azkube.api.conditions import get_condition
 from azkube.api.errors import UserError
 from azkube.api.kubernetes import Secret
-from azkube.provider.images import newest_version
+from azkube.provider.images import newest_version, offered_versions
 from azkube.provider.unsupported import refused_edits
 from tests.provider.clusters import CONTROL_PLANE, NETWORK, WORKERS, manifest, only
 from tests.provider.test_access import IDENTITY, PRINCIPAL, secret
@@ -219,6 +219,7 @@ async def test_r02b_a_cluster_in_a_subscription_that_never_existed_deletes_clean
 
 async def test_a_misspelt_location_has_no_newest_version_and_is_told_how_to_find_its_name(azure):
     async with azure.cluster() as world, world.access() as access:
-        with pytest.raises(UserError) as raised:
-            await newest_version(access.personal(azure.id), "westeurop")
-    assert "az account list-locations" in raised.value.fix
+        for ask in (newest_version, offered_versions):
+            with pytest.raises(UserError) as raised:
+                await ask(access.personal(azure.id), "westeurop")
+            assert "az account list-locations" in raised.value.fix

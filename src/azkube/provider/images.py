@@ -13,6 +13,7 @@ from azkube.provider.desired.images import GALLERY, definition, version_advice
 from azkube.runtime.objects import Objects
 
 _RELEASE = re.compile(r"\d+\.\d+\.\d+")
+_CHECK_LOCATION = "check the location's name; `az account list-locations` shows them"
 
 
 async def newest_version(azure: Azure, location: str, minors: Collection[str] | None = None) -> str:
@@ -21,7 +22,7 @@ async def newest_version(azure: Azure, location: str, minors: Collection[str] | 
     try:
         versions = await _versions(azure, location)
     except ArmError as error:
-        fix = error.fix or "check the location's name; `az account list-locations` shows them"
+        fix = error.fix or _CHECK_LOCATION
         raise UserError(what, cause=str(error), fix=fix) from error
     fitting = [v for v in versions if minors is None or v.rpartition(".")[0] in minors]
     if not fitting:
@@ -46,7 +47,7 @@ async def offered_versions(
         return versions
     except ArmError as error:
         what = f"cannot list the node images in {location}"
-        raise UserError(what, cause=str(error), fix=error.fix or "try again later") from error
+        raise UserError(what, cause=str(error), fix=error.fix or _CHECK_LOCATION) from error
 
 
 def windows_releases(objects: Objects, namespace: str, cluster: str) -> set[str]:
