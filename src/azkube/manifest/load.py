@@ -40,7 +40,6 @@ SET_BY_SERVER = {
     *("uid", "resourceVersion", "generation", "managedFields", "selfLink", "generateName"),
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
 }
-# It repeats the whole object, a Secret's values included.
 
 
 @contextmanager
@@ -235,6 +234,7 @@ def _as_written(value: Json) -> Json:
     if isinstance(data.get("metadata"), dict):
         metadata = {key: item for key, item in data["metadata"].items() if key not in SET_BY_SERVER}
         if isinstance(metadata.get("annotations"), dict):
+            # It repeats the whole object, a Secret's values included.
             metadata["annotations"] = {**metadata["annotations"], LAST_APPLIED: None}
         if metadata.get("namespace") == "":
             del metadata["namespace"]
