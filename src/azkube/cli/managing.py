@@ -60,7 +60,7 @@ def run_manager(options: Options, flags: Flags) -> None:
     set_up_logging()
     _allow_open_files()
     SSLProtocol.max_size = _TLS_BUFFER
-    gc.set_threshold(20_000)  # At a short command's setting, garbage would pile up for minutes.
+    gc.set_threshold(50_000)  # At a short command's setting, garbage would pile up for minutes.
     journal = Journal(partial(_write, options.format))
     target = target_of(options, _Unattended(options, journal))
     if options.kubeconfig or options.in_cluster:
