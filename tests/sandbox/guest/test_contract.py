@@ -242,3 +242,9 @@ async def test_a_program_that_does_not_start_is_named_in_the_boot_log(tmp_path):
         await world.stop()
     assert "ended: no room on disk" in world.log("cp0")
     assert list(files.clusters.iterdir()) == []
+
+
+async def test_the_root_lists_the_paths(kube):
+    """Upstream Cluster API takes a cluster whose root does not answer to be unreachable."""
+    paths = (await kube.get("/"))["paths"]
+    assert {"/api", "/api/v1", "/apis", "/apis/apps", "/apis/apps/v1", "/version"} <= set(paths)

@@ -18,6 +18,10 @@ def document(path: str, served: list[Kind]) -> Json:
     for kind in served:
         by_path.setdefault(f"{'apis' if kind.group else 'api'}/{kind.api_version}", []).append(kind)
     groups = list(dict.fromkeys(kind.group for kind in served if kind.group))
+    if not path:  # Upstream Cluster API's health probe asks for this.
+        fixed = ["api", "apis", "healthz", "livez", "openapi/v3", "readyz", "version"]
+        paths = [*fixed, *(f"apis/{group}" for group in groups), *by_path]
+        return {"paths": sorted(f"/{each}" for each in paths)}
     if path == "api":
         return {"kind": "APIVersions", "versions": ["v1"]}
     if path == "apis":
