@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from pydantic import Field
+
 from azkube.api.base import Model, Object, many, part
 from azkube.api.common import MachineTaints, NodeDeletion, TemplateMeta
 from azkube.api.control_plane import SharedSettings
@@ -39,4 +41,7 @@ class KubeadmControlPlaneTemplate(Object):
     GROUP, VERSION = "controlplane.cluster.x-k8s.io", "v1beta2"
     KIND = "KubeadmControlPlaneTemplate"
 
-    spec: KubeadmControlPlaneTemplateSpec
+    spec: KubeadmControlPlaneTemplateSpec = Field(
+        default_factory=lambda: KubeadmControlPlaneTemplateSpec(template=ControlPlaneTemplate())
+    )
+    """Upstream stores an empty template without it."""

@@ -51,4 +51,7 @@ class KubeadmConfigTemplateSpec(Model):
 class KubeadmConfigTemplate(Object):
     GROUP, VERSION, KIND = "bootstrap.cluster.x-k8s.io", "v1beta2", "KubeadmConfigTemplate"
 
-    spec: KubeadmConfigTemplateSpec
+    spec: KubeadmConfigTemplateSpec = Field(
+        default_factory=lambda: KubeadmConfigTemplateSpec(template=KubeadmConfigResource())
+    )
+    """Upstream stores an empty template without it."""
