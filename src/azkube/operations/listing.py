@@ -9,8 +9,7 @@ from azkube.api.errors import UserError
 from azkube.api.kinds import KINDS, find_kind
 from azkube.api.paths import dig
 from azkube.operations.redaction import redacted
-from azkube.operations.state import condition
-from azkube.operations.tree import State, state_of
+from azkube.operations.tree import State, readiness, state_of
 from azkube.store.home import Home
 from azkube.store.protocol import Json, Key
 
@@ -66,7 +65,7 @@ def row(body: Json) -> dict[str, str]:
 
 def _status(body: Json) -> Any:
     state = state_of(body)
-    return condition(body, "Ready").get("reason") if state is State.WAITING else state.value
+    return readiness(body).get("reason") if state is State.WAITING else state.value
 
 
 def _at(path: str) -> Column:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from azkube.api.conditions import has_failed
+from azkube.api.paths import dig
 from azkube.operations.state import condition, is_deleting
 from azkube.store.protocol import Json, Key
 
@@ -71,16 +72,19 @@ class Branch:
 
 
 def cluster_tree(cluster: Json, members: Iterable[Json]) -> Branch:
-    shown = [body for body in members if body is not cluster and condition(body, "Ready")]
+    members = list(members)
+    shown = [body for body in members if body is not cluster and readiness(body)]
     uids = {body["metadata"]["uid"] for body in shown}
+    # Upstream puts a MachineSet, which has no verdict, between a deployment and its Machines.
+    sets = {b["metadata"]["uid"]: _owners(b) for b in members if b["kind"] == "MachineSet"}
     children = defaultdict(list)
     for body in sorted(shown, key=_position):
-        owners = (ref.get("uid") for ref in body["metadata"].get("ownerReferences", []))
+        owners = (uid for owner in _owners(body) for uid in (owner, *sets.get(owner, ())))
         parent = next((uid for uid in owners if uid in uids), cluster["metadata"]["uid"])
         children[parent].append(body)
 
     def grow(body: Json) -> Branch:
-        ready, state = condition(body, "Ready"), state_of(body)
+        ready, state = readiness(body), state_of(body)
         if ready.get("status") == "True" and state is not State.READY:
             ready = {}  # It speaks of the object as it was before an edit or a delete.
         return Branch(
@@ -95,9 +99,33 @@ def cluster_tree(cluster: Json, members: Iterable[Json]) -> Branch:
     return grow(cluster)
 
 
-def state_of(body: Json) -> State:
+def _owners(body: Json) -> list[str]:
+    return [ref.get("uid") for ref in body["metadata"].get("ownerReferences", [])]
+
+
+def readiness(body: Json) -> Json:
+    """The condition that sums an object up. Empty while it has none."""
     # Upstream's controllers give a Cluster, a control plane and a deployment only the latter.
-    ready = condition(body, "Ready") or condition(body, "Available")
+    return condition(body, "Ready") or condition(body, "Available") or counted_readiness(body)
+
+
+def counted_readiness(body: Json) -> Json:
+    """For a MachinePool of upstream's, which has a phase and counts, but neither condition."""
+    status = body.get("status", {})
+    if body["kind"] != "MachinePool" or "phase" not in status or condition(body, "Ready"):
+        return {}
+    wanted, ready = dig(body, "spec", "replicas") or 0, status.get("readyReplicas", 0)
+    is_ready = status["phase"] == "Running" and wanted == ready == status.get("replicas", 0)
+    return {
+        "status": str(is_ready),
+        "reason": status["phase"],
+        "message": "" if is_ready else f"{ready} ready, {wanted} wanted",
+        "observedGeneration": status.get("observedGeneration"),
+    }
+
+
+def state_of(body: Json) -> State:
+    ready = readiness(body)
     generation = body["metadata"]["generation"]
     is_current = ready.get("observedGeneration", generation) == generation
     if has_failed(body.get("status", {})):
