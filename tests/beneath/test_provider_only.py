@@ -11,7 +11,7 @@ from tests.support.azkube import azkube as azkube
 from tests.support.home import controller_manager, own_home
 from tests.support.manager import log_of, running_manager
 from tests.support.operator import Operator, await_log, await_ready
-from tests.support.scenarios import wait_until
+from tests.support.scenarios import template_arguments, wait_until
 
 ID = "azkube.io/cluster-id"
 MOVED_ID = "0a1b2c3d-0000-4000-8000-000000000007"
@@ -41,6 +41,7 @@ def test_a_cluster_is_built_and_deleted_beneath_another_core(azkube, programs, t
             both_contracts_are_spoken(home)
             a_template_edit_is_refused(home)
             a_plan_keeps_the_machines_that_upstream_made(azkube, home)
+            classes_are_left_to_upstream(azkube, home)
             newer_fields_and_the_id_survive(home)
             the_machine_of_a_lost_instance_goes(azkube, home)
             with core(azkube, home):
@@ -94,6 +95,22 @@ def a_plan_keeps_the_machines_that_upstream_made(azkube, home):
     plane = home.kubectl("apply", "view-last-applied", "kcp", "--all").stdout
     assert azkube(*words, input=plane).json()["machines"] == []
     patch(home, name, {"metadata": {"annotations": notes}})
+
+
+def classes_are_left_to_upstream(azkube, home):
+    files = (*template_arguments("aks-clusterclass"), *template_arguments("aks-topology")[:2])
+    place = ("--yes", "--kubeconfig", home.kubeconfig)
+    for given, named in ((files, "Cluster/shaped"), (files[:4], "ClusterClass/demo-class")):
+        done = azkube("apply", *given, *place, env={"CLUSTER_NAME": "shaped"}, status=1)
+        assert f"cannot plan or change {named}" in done.stderr
+    assert home.get("clusterclasses")["items"] == []
+
+    topology = {"classRef": {"name": "demo-class"}, "version": "v1.34.3"}
+    cluster = {"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster"}
+    cluster |= {"metadata": {"name": "shaped"}, "spec": {"topology": topology}}
+    home.kubectl("create", "--validate=false", "-f", "-", input=cluster)
+    assert "spec.topology" in azkube("scale", "shaped", "--replicas=2", *place, status=1).stderr
+    home.kubectl("delete", "cluster/shaped")
 
 
 def newer_fields_and_the_id_survive(home):

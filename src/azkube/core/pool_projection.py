@@ -12,8 +12,13 @@ from azkube.core import contract, fleet, pool_machines
 from azkube.runtime.objects import Objects
 
 
-async def project_pool(scratch: Objects, pool: MachinePool, cluster: Cluster) -> None:
-    """Claim its parts, and mark its bootstrap data with the revision to come."""
+async def project_pool(
+    scratch: Objects, pool: MachinePool, cluster: Cluster, *, is_beneath: bool = False
+) -> None:
+    """Claim its parts, and mark its bootstrap data with the revision to come.
+
+    With `is_beneath` the data may be upstream's, which gives it no revision.
+    """
     spec = pool.spec.template.spec
     await _claim(scratch, spec.infrastructure_ref, pool)
     config = await _claim(scratch, spec.bootstrap.config_ref, pool)
@@ -25,7 +30,8 @@ async def project_pool(scratch: Objects, pool: MachinePool, cluster: Cluster) ->
 
     stored = scratch.get(Secret, config.namespace, config.name)
     secret = stored or pool_data.blank_secret(config, cluster)
-    pool_data.stamp(secret, config, pool)
+    if not is_beneath or pools.REVISION in secret.metadata.annotations:
+        pool_data.stamp(secret, config, pool)
     secret.metadata.annotations.pop(pools.TOKEN_EXPIRES, None)  # It will have been renewed.
     await (scratch.save if stored else scratch.create)(secret)
 

@@ -59,7 +59,12 @@ class Projection:
 
 
 async def project(
-    scratch: Objects, cluster: Cluster, zones: Sequence[str] = (), pruned: Collection[Key] = ()
+    scratch: Objects,
+    cluster: Cluster,
+    zones: Sequence[str] = (),
+    pruned: Collection[Key] = (),
+    *,
+    is_beneath: bool = False,
 ) -> Projection:
     """Change `scratch` to hold the machines to come; those to go are marked for deletion.
 
@@ -97,7 +102,7 @@ async def project(
                 contract.key_for(pool.spec.template.spec.infrastructure_ref, pool.namespace)
             )
         else:
-            await project_pool(scratch, pool, cluster)
+            await project_pool(scratch, pool, cluster, is_beneath=is_beneath)
     for deployment in scratch.list(MachineDeployment, *scope):
         sets = revisions.sets_of(deployment, scratch)
         if key_of(deployment) in pruned:

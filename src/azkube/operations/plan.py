@@ -119,7 +119,7 @@ async def plan(
                     from azkube.core.succession import recognise
 
                     await recognise(cluster, scratch)
-                await _plan_cluster(cluster, scratch, access, workloads, pruned, result)
+                await _plan_cluster(cluster, scratch, access, workloads, pruned, result, is_beneath)
             except UserError as error:
                 errors.append(error)
     if errors:
@@ -149,6 +149,7 @@ async def _plan_cluster(
     workloads: Workloads,
     pruned: Collection[Key],
     result: Plan,
+    is_beneath: bool,
 ) -> None:
     zones = await control_plane_zones(cluster, scratch, access)
     repairs = await foresee(cluster, scratch, access, workloads)
@@ -157,7 +158,7 @@ async def _plan_cluster(
         result.refusals.append(repairs.refusal)
         return
     result.refusals += refused_upgrade(cluster, scratch)
-    projection = await project(scratch, cluster, zones, pruned)
+    projection = await project(scratch, cluster, zones, pruned, is_beneath=is_beneath)
     result.unrepaired += repairs.add_to(projection)
     for removal in projection.removed:
         result.outgoing |= {key_of(removal.machine), *removal.parts}

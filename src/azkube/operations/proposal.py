@@ -12,6 +12,7 @@ from azkube.check.findings import CheckFailed, has_errors
 from azkube.manifest.load import Manifest
 from azkube.operations.addon_check import AddonCheck
 from azkube.operations.admission import locate
+from azkube.operations.beneath import chart_notes, refuse_topologies
 from azkube.operations.dropped import find_dropped, leaving, remember_loose
 from azkube.operations.plan import Plan, plan
 from azkube.operations.preflight import preflight
@@ -69,6 +70,9 @@ async def _propose(session: Session, manifest: Manifest, wishes: Wishes) -> Prop
     refuse_if_deleting(session.clusters, written, stored)
     by_kubectl = await session.target.home.sent_by_kubectl(sorted(written & stored.keys()))
     wanted = staged(manifest, stored, by_kubectl)
+    if is_beneath := await session.target.home.is_provider_only():
+        refuse_topologies(session.clusters, written, wanted)
+        refuse_topologies(session.clusters, (), stored)
     dropped = [] if manifest.problems else find_dropped(written, stored, wanted)
     pruned = [*leaving(dropped, stored, prune=wishes.prune), *surplus(session.clusters, wanted)]
 
@@ -94,6 +98,7 @@ async def _propose(session: Session, manifest: Manifest, wishes: Wishes) -> Prop
 
         notes += stage_addons(cluster, written, stored, wanted, wishes, session.target.variables)
     kept = {key: body for key, body in wanted.items() if key not in pruned}
+    notes += chart_notes(session.clusters, kept) if is_beneath else []
     checked = [] if wishes.skip_checks else session.clusters
     addons = AddonCheck(session.target, manifest, checked, stored, kept, wishes.ignored)
     findings = await addons.joined_to(findings)
