@@ -10,8 +10,6 @@ from azkube.core.projection import project
 from azkube.operations.beneath import chart_notes
 from azkube.operations.listing import row
 from azkube.operations.tree import State, cluster_tree, state_of
-from azkube.operations.watching import watched_report
-from azkube.runtime.cache import ClusterKey
 from azkube.runtime.objects import Objects
 from azkube.store.protocol import Key
 
@@ -29,6 +27,9 @@ def made(kind, name="demo", owner=None, **rest):
 
 def said(type, status, reason):
     return {"conditions": [{"type": type, "status": status, "reason": reason}]}
+
+
+AVAILABLE = made("Cluster", status=said("Available", "True", "Available"))
 
 
 def pool(wanted=2, **status):
@@ -77,12 +78,23 @@ def test_the_tree_has_the_groups_that_are_only_available():
         (pool(phase="ScalingDown", replicas=3, readyReplicas=2), State.WAITING),
     ],
 )
-async def test_a_command_waits_for_a_pool_by_its_counts(body, state):
-    """Upstream calls a Cluster available whatever its pools do."""
+def test_a_cluster_waits_for_a_pool_by_its_counts(body, state):
     assert state_of(body) is state
-    async with Objects.scratch([from_json(body)]) as objects:
-        report = watched_report(objects.cache, [ClusterKey("default", "demo")], {})
-    assert report.busy is (state is State.WAITING)
+    assert cluster_tree(AVAILABLE, [body]).state is state
+
+
+@pytest.mark.parametrize(
+    ("kind", "owner", "state"),
+    [
+        ("AzureManagedControlPlane", "Cluster", State.WAITING),
+        ("AzureManagedMachinePool", "MachinePool", State.WAITING),
+        ("KubeadmConfig", "MachinePool", State.READY),  # On AKS nothing needs its data.
+    ],
+)
+def test_an_available_cluster_is_not_ready_during_an_upgrade(kind, owner, state):
+    part = made(kind, owner=owner, status=said("Ready", "False", "Updating"))
+    running = pool(phase="Running", replicas=2, readyReplicas=2)
+    assert cluster_tree(AVAILABLE, [running, part]).state is state
 
 
 @pytest.mark.parametrize("is_beneath", [True, False])

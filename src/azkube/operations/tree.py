@@ -85,6 +85,11 @@ def cluster_tree(cluster: Json, members: Iterable[Json]) -> Branch:
 
     def grow(body: Json) -> Branch:
         ready, state = readiness(body), state_of(body)
+        below = tuple(map(grow, children[body["metadata"]["uid"]]))
+        # To upstream a cluster or group stays available while its parts are being changed.
+        is_changing = any(each.state is not State.READY for each in below if not each.is_detail)
+        if state is State.READY and is_changing and not condition(body, "Ready"):
+            state = State.WAITING
         if ready.get("status") == "True" and state is not State.READY:
             ready = {}  # It speaks of the object as it was before an edit or a delete.
         return Branch(
@@ -93,7 +98,7 @@ def cluster_tree(cluster: Json, members: Iterable[Json]) -> Branch:
             reason=ready.get("reason", "Pending"),
             message=ready.get("message", ""),
             since=ready.get("lastTransitionTime"),
-            children=tuple(map(grow, children[body["metadata"]["uid"]])),
+            children=below,
         )
 
     return grow(cluster)
@@ -106,13 +111,13 @@ def _owners(body: Json) -> list[str]:
 def readiness(body: Json) -> Json:
     """The condition that sums an object up. Empty while it has none."""
     # Upstream's controllers give a Cluster, a control plane and a deployment only the latter.
-    return condition(body, "Ready") or condition(body, "Available") or counted_readiness(body)
+    return condition(body, "Ready") or condition(body, "Available") or _counted(body)
 
 
-def counted_readiness(body: Json) -> Json:
+def _counted(body: Json) -> Json:
     """For a MachinePool of upstream's, which has a phase and counts, but neither condition."""
     status = body.get("status", {})
-    if body["kind"] != "MachinePool" or "phase" not in status or condition(body, "Ready"):
+    if body["kind"] != "MachinePool" or "phase" not in status:
         return {}
     wanted, ready = dig(body, "spec", "replicas") or 0, status.get("readyReplicas", 0)
     is_ready = status["phase"] == "Running" and wanted == ready == status.get("replicas", 0)

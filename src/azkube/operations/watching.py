@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from azkube.api.errors import UserError
 from azkube.api.paths import dig
 from azkube.operations.state import is_deleting
-from azkube.operations.tree import counted_readiness
 from azkube.runtime.cache import Cache, ClusterKey
 from azkube.runtime.report import Report
 from azkube.store.protocol import Json, Key
@@ -40,7 +39,5 @@ def _is_behind(body: Json) -> bool:
 
 
 def _is_changing(body: Json) -> bool:
-    if counted_readiness(body).get("status") == "False":
-        return True
     conditions = dig(body, "status", "conditions") or []
     return any(each["type"] in _UNFINISHED and each["status"] == "True" for each in conditions)
