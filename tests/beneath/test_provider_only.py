@@ -38,6 +38,7 @@ def test_a_cluster_is_built_and_deleted_beneath_another_core(azkube, programs, t
                 home.kubectl("apply", "--validate=false", "-f", "-", input=objects)
                 await_ready(home, "demo")
                 each_half_has_its_lease(home)
+                classes_are_planned_for_our_own_core(azkube, home)
             both_contracts_are_spoken(home)
             a_template_edit_is_refused(home)
             a_plan_keeps_the_machines_that_upstream_made(azkube, home)
@@ -95,6 +96,13 @@ def a_plan_keeps_the_machines_that_upstream_made(azkube, home):
     plane = home.kubectl("apply", "view-last-applied", "kcp", "--all").stdout
     assert azkube(*words, input=plane).json()["machines"] == []
     patch(home, name, {"metadata": {"annotations": notes}})
+
+
+def classes_are_planned_for_our_own_core(azkube, home):
+    files = template_arguments("aks-clusterclass")
+    assert (
+        "ClusterClass/demo-class" in azkube("plan", *files, "--kubeconfig", home.kubeconfig).stdout
+    )
 
 
 def classes_are_left_to_upstream(azkube, home):

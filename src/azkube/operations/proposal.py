@@ -70,7 +70,7 @@ async def _propose(session: Session, manifest: Manifest, wishes: Wishes) -> Prop
     refuse_if_deleting(session.clusters, written, stored)
     by_kubectl = await session.target.home.sent_by_kubectl(sorted(written & stored.keys()))
     wanted = staged(manifest, stored, by_kubectl)
-    if is_beneath := await session.target.home.is_provider_only():
+    if is_beneath := await session.target.home.is_run_by_upstream():
         refuse_topologies(session.clusters, written, wanted)
         refuse_topologies(session.clusters, (), stored)
     dropped = [] if manifest.problems else find_dropped(written, stored, wanted)

@@ -31,7 +31,7 @@ async def take_cluster(session: Session, name: str, namespace: str | None, comma
     # Its last holder may have deleted it meanwhile.
     cluster = find_cluster(session.bodies.values(), name, session.clusters[0].namespace)
     refuse_if_deleting([cluster], set(), session.bodies)
-    if await session.target.home.is_provider_only():
+    if await session.target.home.is_run_by_upstream():
         refuse_topologies([cluster], (), session.bodies)
     return cluster
 

@@ -83,6 +83,9 @@ class Home(Protocol):
     async def is_provider_only(self) -> bool:
         """Whether the core controllers here are somebody else's."""
 
+    async def is_run_by_upstream(self) -> bool:
+        """As `is_provider_only`, unless azkube's own `--controllers core` stands in for them."""
+
 
 class SqliteHome:
     identity = None
@@ -137,6 +140,9 @@ class SqliteHome:
         return self.sees_manager(namespace, labels)
 
     async def is_provider_only(self) -> bool:
+        return False
+
+    async def is_run_by_upstream(self) -> bool:
         return False
 
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from azkube.api.errors import UserError
 from azkube.api.kinds import KINDS
 from azkube.api.labels import LAST_APPLIED
+from azkube.kube.errors import Refused
 from azkube.kube.kubeconfig import Profile, pod_profile, read_profile
 from azkube.store.home import Lock
 from azkube.store.kubernetes.api import KubeApi, Unreachable
@@ -204,15 +205,27 @@ class KubernetesHome:
         return bool(await self._leases.live(self.system_namespace, role=MANAGER, where=covers))
 
     def sees_manager(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
-        async def look() -> bool:
-            async with self.connected() as api:
-                leases = await api.list(*LEASES, self.system_namespace, {LEASE_LABEL: MANAGER})
-            return any(is_fresh(each) and _covers(namespace, labels, each) for each in leases)
-
-        return self._at_once(look())
+        leases = self._at_once(self._fresh_managers())
+        return any(_covers(namespace, labels, each) for each in leases)
 
     async def is_provider_only(self) -> bool:
         return self._mark.get("mode") == "provider-only"
+
+    async def is_run_by_upstream(self) -> bool:
+        if not await self.is_provider_only():
+            return False
+        with suppress(Refused):  # Someone who only plans may not read Leases.
+            return not any(map(_runs_core, await self._fresh_managers()))
+        return True
+
+    async def _fresh_managers(self) -> list[Json]:
+        async with self.connected() as api:
+            leases = await api.list(*LEASES, self.system_namespace, {LEASE_LABEL: MANAGER})
+        return [each for each in leases if is_fresh(each)]
+
+
+def _runs_core(lease: Json) -> bool:
+    return (lease["metadata"].get("annotations") or {}).get("azkube.io/controllers") == "core"
 
 
 def _covers(namespace: str, labels: Mapping[str, str] | None, lease: Json) -> bool:
