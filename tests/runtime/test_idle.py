@@ -38,7 +38,7 @@ class SteppedClock(Clock):
     async def run_to(self, seconds, runner):
         """In steps of 10 s, each of which waits for the reconciles that it brings."""
         while True:
-            for _ in range(5):
+            for _ in range(10):
                 await asyncio.sleep(0)
             while any(is_running for _, is_running, _ in runner.queue()):
                 await asyncio.sleep(0.002)
@@ -111,6 +111,44 @@ async def test_a_glance_spares_reconciles_until_a_change_or_the_resync(objects, 
         await clock.run_to(second, runner)
 
     assert seen == [0, second]
+
+
+async def test_objects_with_one_glance_share_it_and_all_hear_of_a_change(objects):
+    clock, glanced, seen = SteppedClock(), [], []
+
+    async def glance():
+        glanced.append(clock.time - 1000)
+        return None if clock.time == 1090 else 30
+
+    async def reconcile(obj, ctx):
+        seen.append((clock.time - 1000, obj.name))
+        return Done("", 30, glance)
+
+    members = [await objects.create(member(name)) for name in "abc"]
+    async with running(objects, reconcile, clock) as runner:
+        await clock.run_to(150, runner)
+        for each in members:
+            await objects.delete(each)
+        await clock.run_to(300, runner)
+
+    assert glanced == [30, 60, 90, 120, 150]
+    assert sorted(seen) == [(time, name) for time in (0, 90) for name in "abc"]
+
+
+async def test_what_is_final_has_no_resync_and_still_follows_an_edit(objects):
+    clock, seen = SteppedClock(), []
+
+    async def reconcile(obj, ctx):
+        seen.append(clock.time - 1000)
+        return Done(is_final=True)
+
+    final = await objects.create(member("final"))
+    async with running(objects, reconcile, clock) as runner:
+        await clock.run_to(1300, runner)
+        await objects.edit(final, lambda own: own.data.update(edited="yes"))
+        await clock.run_to(1310, runner)
+
+    assert seen == [0, 1300]
 
 
 async def test_a_cluster_that_gave_up_its_models_reads_the_same_and_can_be_saved(objects):

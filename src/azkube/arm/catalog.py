@@ -1,6 +1,8 @@
 """Sizes, zones, image versions and quotas. Each is fetched once for all who ask."""
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import quote
 
 from azkube.arm.cache import Cache
@@ -11,6 +13,23 @@ from azkube.arm.skus import Sku, Usage
 _COMPUTE = "Microsoft.Compute"
 
 
+@dataclass
+class _Offer:
+    """A region's list. It has about a thousand sizes, and every machine's reconcile asks it."""
+
+    skus: list[Sku]
+
+    @cached_property
+    def sizes(self) -> dict[str, Sku]:
+        sizes = (sku for sku in reversed(self.skus) if sku.resource_type == "virtualMachines")
+        return {sku.name.lower(): sku for sku in sizes}
+
+    @cached_property
+    def zones(self) -> set[str]:
+        sizes = (sku for sku in self.skus if sku.resource_type == "virtualMachines")
+        return {zone for sku in sizes for zone in sku.zones}
+
+
 class Catalog:
     """Lists of versions are oldest first, and empty if there is no such image."""
 
@@ -18,7 +37,7 @@ class Catalog:
         self._client = client
         self._subscription = subscription
         settings = client.settings
-        self._skus = Cache[list[Sku]](client.clock, settings.catalog_ttl)
+        self._skus = Cache[_Offer](client.clock, settings.catalog_ttl)
         self._images = Cache[list[Json]](client.clock, settings.catalog_ttl)
         self._usages = Cache[list[Json]](client.clock, settings.list_ttl)
 
@@ -32,33 +51,33 @@ class Catalog:
         self._usages.clear()
 
     async def skus(self, location: str) -> list[Sku]:
+        return (await self._offer(location)).skus
+
+    async def _offer(self, location: str) -> _Offer:
         location = _plain(location)
 
-        async def fetch() -> list[Sku]:
+        async def fetch() -> _Offer:
             literal = location.replace("'", "''")
             query = {"$filter": f"location eq '{literal}'"}
             url = url_of(self._path(_COMPUTE, "skus"), f"{_COMPUTE}/skus", query)
-            return [
-                Sku.shared(body, location)
-                for body in await self._client.pages(url)
-                if location in map(_plain, body.get("locations") or ())
-            ]
+            bodies = await self._client.pages(url)
+            here = (each for each in bodies if location in map(_plain, each.get("locations") or ()))
+            return _Offer([Sku.shared(body, location) for body in here])
 
         return await self._skus.get(location, fetch)
 
     async def vm_size(self, location: str, name: str) -> Sku | None:
-        sizes = await self._of_type(location, "virtualMachines")
-        return next((sku for sku in sizes if sku.name.lower() == name.lower()), None)
+        return (await self._offer(location)).sizes.get(name.lower())
 
     async def zones(self, location: str) -> list[str]:
         """The zones in which this subscription can have some VM size."""
-        sizes = await self._of_type(location, "virtualMachines")
-        return sorted({zone for sku in sizes for zone in sku.zones})
+        return sorted((await self._offer(location)).zones)
 
     async def fault_domains(self, location: str) -> int | None:
         """The most that an availability set with managed disks can have."""
-        for sku in await self._of_type(location, "availabilitySets"):
-            if sku.name == "Aligned" and (count := sku.number("MaximumPlatformFaultDomainCount")):
+        for sku in await self.skus(location):
+            is_aligned = sku.resource_type == "availabilitySets" and sku.name == "Aligned"
+            if is_aligned and (count := sku.number("MaximumPlatformFaultDomainCount")):
                 return int(count)
         return None
 
@@ -84,9 +103,6 @@ class Catalog:
             )
             for each in await self._usages.get(url, lambda: self._client.pages(url))
         ]
-
-    async def _of_type(self, location: str, resource_type: str) -> list[Sku]:
-        return [sku for sku in await self.skus(location) if sku.resource_type == resource_type]
 
     async def _versions(self, url: str) -> list[str]:
         found = await self._images.get(url, lambda: self._client.pages(url))

@@ -7,7 +7,7 @@ It holds no secret: write-only values are hashed before they get here.
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 
 from azkube.arm.errors import ArmError
 from azkube.arm.ids import ResourceId
@@ -38,13 +38,16 @@ class Entry:
         return bool(self.intent or (self.operation and not self.stamp))
 
 
+_BLANK = asdict(Entry())
+
+
 class Ledger:
     """The entries of one owning object. `save` is given the whole new text to store."""
 
     def __init__(self, text: str | None = None, save: Save | None = None) -> None:
         self.entries: dict[ResourceId, Entry] = _parse(text) if text else {}
         self._save = save
-        self._saved = self.to_text()
+        self._saved = text
         self._saving = asyncio.Lock()
 
     def __bool__(self) -> bool:
@@ -52,9 +55,8 @@ class Ledger:
         return bool(self.entries)
 
     def to_text(self) -> str:
-        blank = asdict(Entry())
         resources = {
-            str(id): {key: value for key, value in vars(entry).items() if value != blank[key]}
+            str(id): {key: value for key, value in vars(entry).items() if value != _BLANK[key]}
             for id, entry in self.entries.items()
         }
         return json.dumps({"resources": resources}, separators=(",", ":"), sort_keys=True)
@@ -63,16 +65,16 @@ class Ledger:
         """Store the entries if they changed. Callers that wait together share one write."""
         async with self._saving:
             text = self.to_text()
-            if self._save is not None and text != self._saved:
+            # Another release may have written the same entries in other words.
+            if self._save and text != self._saved and text != Ledger(self._saved).to_text():
                 await self._save(text)
                 self._saved = text
 
 
 def _parse(text: str) -> dict[ResourceId, Entry]:
-    known = {each.name for each in fields(Entry)}
     try:
         return {
-            ResourceId(id): Entry(**{key: value for key, value in entry.items() if key in known})
+            ResourceId(id): Entry(**{key: value for key, value in entry.items() if key in _BLANK})
             for id, entry in json.loads(text)["resources"].items()
         }
     except (ValueError, KeyError, TypeError, AttributeError) as error:

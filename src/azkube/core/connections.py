@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -11,7 +10,6 @@ from azkube.api.base import Json
 from azkube.api.cluster import Cluster
 from azkube.api.errors import TransientError
 from azkube.api.kubernetes import Secret
-from azkube.core import naming
 from azkube.core.kubeconfig import usable
 from azkube.core.pki import KeyPair
 from azkube.runtime.controller import Context
@@ -25,7 +23,14 @@ class _Listing:
     read_at: float = -math.inf
     failure: str | None = None
     nodes: list[Json] = field(default_factory=list)
-    digest: str = ""
+    edition: object = field(default_factory=object)
+
+    def take(self, found: list[Json]) -> None:
+        """A Node whose version is known stays as it is held, which spares comparing it."""
+        held = {_version(node): node for node in self.nodes if all(_version(node))}
+        before, self.nodes = self.nodes, [held.get(_version(n)) or _slimmed(n) for n in found]
+        if len(before) != len(found) or not all(map(_is_same, before, self.nodes)):
+            self.edition = object()
 
 
 def kubeconfig_of(cluster: Cluster, objects: Objects, now: datetime) -> str:
@@ -61,8 +66,7 @@ class Connections:
         async with listing.lock:
             if listing.read_at <= oldest:
                 try:
-                    listing.nodes = await self.to(cluster, ctx).list("v1", "Node")
-                    listing.digest = naming.digest(*map(_slimmed, listing.nodes))
+                    listing.take(await self.to(cluster, ctx).list("v1", "Node"))
                     listing.failure = None
                 except TransientError as error:
                     listing.failure = str(error)  # Or each machine would wait out a timeout.
@@ -71,25 +75,17 @@ class Connections:
             raise TransientError(listing.failure)
         return listing.nodes
 
-    def while_same(
-        self, cluster: Cluster, ctx: Context, nodes: list[Json]
-    ) -> Callable[[], Awaitable[bool]]:
-        """What tells, by a routine look, whether the Nodes are still as `nodes` shows them."""
-        listing = self._listings.get(cluster.metadata.uid, _Listing())
-        seen = listing.digest if listing.nodes is nodes else None
-
-        async def are_same() -> bool:
-            await self.nodes(cluster, ctx, is_routine=True)
-            return self._listings.get(cluster.metadata.uid) is listing and listing.digest == seen
-
-        return are_same
+    def edition_of(self, cluster: Cluster, nodes: list[Json]) -> object | None:
+        """The same for lists that differ only in heartbeats. None unless `nodes` is the newest."""
+        listing = self._listings.get(cluster.metadata.uid)
+        return listing.edition if listing and listing.nodes is nodes else None
 
     async def patch_node(self, cluster: Cluster, ctx: Context, name: str, patch: Json) -> None:
         """The reply takes its place in the list, or each new Node would have all listed again."""
-        node = await self.to(cluster, ctx).patch("v1", "Node", name, patch)
+        node = _slimmed(await self.to(cluster, ctx).patch("v1", "Node", name, patch))
         if listing := self._listings.get(cluster.metadata.uid):
             listing.nodes = [node if n["metadata"]["name"] == name else n for n in listing.nodes]
-            listing.digest = naming.digest(listing.digest, patch)
+            listing.edition = object()
 
     def refused_for(self, cluster: Cluster, ctx: Context) -> float:
         """Note a refusal, and return the seconds since the first."""
@@ -100,11 +96,20 @@ class Connections:
         self._listings.pop(cluster.metadata.uid, None)
 
 
+def _version(node: Json) -> tuple[str | None, str | None]:
+    return node["metadata"].get("uid"), node["metadata"].get("resourceVersion")
+
+
+def _is_same(old: Json, new: Json) -> bool:
+    version = {"resourceVersion": new["metadata"].get("resourceVersion")}
+    return old is new or old | {"metadata": old["metadata"] | version} == new
+
+
 def _slimmed(node: Json) -> Json:
-    """Drops the bulky parts that nothing reads, and returns all that a heartbeat leaves alone."""
-    metadata, status = node["metadata"], node.get("status", {})
-    metadata.pop("managedFields", None)
+    """Without the bulky parts that nothing reads, and the times of heartbeats."""
+    status = node.get("status", {})
+    node["metadata"].pop("managedFields", None)
     status.pop("images", None)
     for condition in status.get("conditions") or ():
         condition.pop("lastHeartbeatTime", None)
-    return node | {"metadata": metadata | {"resourceVersion": None}}
+    return node

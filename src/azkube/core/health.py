@@ -76,18 +76,28 @@ def next_look(ctx: Context, nodes: int) -> float:
     return period - (ctx.clock.monotonic() - ctx.resync_began) % period
 
 
+@dataclass(frozen=True)
+class _Glance:
+    """Equal for all of a cluster's Machines that have seen the same Nodes and health checks."""
+
+    edition: object | None
+    checks: tuple[str, ...]
+    connections: Connections = field(compare=False)
+    cluster: Cluster = field(compare=False)
+    ctx: Context = field(compare=False)
+
+    async def __call__(self) -> float | None:
+        if self.edition is None:
+            return None
+        nodes = await self.connections.nodes(self.cluster, self.ctx, is_routine=True)
+        is_same = glance(self.connections, self.cluster, nodes, self.ctx) == self
+        return next_look(self.ctx, len(nodes)) if is_same else None
+
+
 def glance(connections: Connections, cluster: Cluster, nodes: list[Json], ctx: Context) -> Glance:
     """Spares a reconcile for as long as the cluster has the same Nodes and health checks."""
-
-    def checks() -> list[str]:
-        return [each.name for each in checks_of(cluster, ctx.objects)]
-
-    are_same, count, known = connections.while_same(cluster, ctx, nodes), len(nodes), checks()
-
-    async def look() -> float | None:
-        return next_look(ctx, count) if checks() == known and await are_same() else None
-
-    return look
+    checks = tuple(each.name for each in checks_of(cluster, ctx.objects))
+    return _Glance(connections.edition_of(cluster, nodes), checks, connections, cluster, ctx)
 
 
 def follow_vm(machine: Machine, infrastructure: Provided, ctx: Context) -> None:

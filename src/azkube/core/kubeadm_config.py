@@ -134,7 +134,7 @@ class KubeadmConfigController:
         token = config.spec.join_configuration.discovery.bootstrap_token.token
         joins = cluster.status.initialization.control_plane_initialized
         if not token or not joins or machine.status.node_ref:
-            return Done()
+            return Done(is_final=machine.status.node_ref is not None)
         # The same token is put back even after it has expired: the machine holds no other.
         workload, now = self.connections.to(cluster, ctx), ctx.clock.now()
         expiry = await tokens.token_expiry(workload, token)

@@ -82,8 +82,8 @@ async def machine_facts(
 async def lacks_gateway(cluster: Scope, subnet_name: str, azure: Azure) -> bool:
     """Asked only where there is an outbound load balancer to take the gateway's place."""
     subnet = cluster.subnet(subnet_name)
-    is_ours = subnet in stored_ledger(cluster.azure_cluster).entries
-    if is_ours or not cluster.network.node_outbound_lb:
+    has_balancer = bool(cluster.network.node_outbound_lb)
+    if not has_balancer or subnet in stored_ledger(cluster.azure_cluster).entries:
         return False
     live = await azure.client.get(subnet)
     return live is not None and not live["properties"].get("natGateway")

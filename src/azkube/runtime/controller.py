@@ -17,7 +17,10 @@ from azkube.runtime.objects import Objects
 
 T = TypeVar("T", bound=Object)
 Glance = Callable[[], Awaitable[float | None]]
-"""A cheap look outside the store: the seconds until the next, or None if something has changed."""
+"""A cheap look outside the store: the seconds until the next, or None if something has changed.
+
+Equal ones are taken once for all who hold them.
+"""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Done:
     retry_after: float | None = None
     glance: Glance | None = field(default=None, compare=False, repr=False)
     """Takes the place of the reconcile that `retry_after` asks for, but not of a resync."""
+    is_final: bool = False
+    """Only a change in the store could give it more to do, so it needs no resync."""
 
 
 @dataclass(frozen=True)

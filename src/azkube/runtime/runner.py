@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -13,7 +12,8 @@ from azkube.api.errors import TransientError, UserError
 from azkube.api.labels import SET_NAME
 from azkube.runtime.cache import Change, ClusterKey, cluster_key
 from azkube.runtime.clock import Clock, Timing
-from azkube.runtime.controller import AnyController, Context, Done, Glance, Waiting
+from azkube.runtime.controller import AnyController, Context, Done, Waiting
+from azkube.runtime.glances import Glances
 from azkube.runtime.notices import Notice
 from azkube.runtime.objects import Objects
 from azkube.runtime.report import Report
@@ -72,6 +72,7 @@ class Runner:
         self._timing = timing
         self._notify = notify
         self._triggers = Triggers()
+        self._glances = Glances(clock)
         self._schedule = Schedule(clock, timing.resync)
         for cluster in sorted(clusters):
             self._schedule.began(cluster)
@@ -254,12 +255,12 @@ class Runner:
 
     async def _wake(self, key: Key, work: _Work) -> None:
         clock, resync = self._clock, self._schedule.next(work.cluster or key)
-        glance = work.result.glance if isinstance(work.result, Done) else None
+        done = work.result if isinstance(work.result, Done) else Done()
         await clock.sleep(self._delay(work, resync - clock.monotonic()))
-        while glance and clock.monotonic() < resync and self._wanted(key):
-            if (again := await _seconds_granted(glance)) is None:
-                break
-            await clock.sleep(min(again, resync - clock.monotonic()))
+        while done.is_final and self._wanted(key):
+            await clock.sleep(self._timing.resync)
+        if done.glance and clock.monotonic() < resync:
+            await self._glances.until_change(done.glance, resync, partial(self._wanted, key))
         work.timer = None
         self._request(key, is_routine=True)
 
@@ -284,12 +285,6 @@ class Runner:
         if not task.cancelled() and task.exception() is not None:
             self._fault = self._fault or task.exception()
             self._progress.set()
-
-
-async def _seconds_granted(glance: Glance) -> float | None:
-    with suppress(Exception):  # The reconcile meets it again, and tells of it.
-        return await glance()
-    return None
 
 
 def _is_of_a_worker(body: Json | None) -> bool:
