@@ -6,9 +6,12 @@ from azkube.api import labels
 from azkube.api.azure.cluster import AzureCluster
 from azkube.api.azure.machine import AzureMachine
 from azkube.api.conditions import get_condition
+from azkube.api.machine_deployment import MachineDeployment
 from azkube.core.contract import Provided
+from azkube.manager.preflight import CONDITION, gate
 from azkube.provider.contract import standing_alone
 from azkube.provider.controllers import provider_controllers
+from azkube.provider.edits import cluster_edits
 from azkube.runtime.clock import Clock, Timing
 from azkube.runtime.controller import Context, Done
 from azkube.runtime.objects import key_of
@@ -60,3 +63,29 @@ async def test_its_spec_and_status_are_left_alone_and_its_machines_wait_for_both
         assert isinstance(await step(AzureCluster), Done)
         assert theirs() == written
         assert isinstance(await step(AzureMachine), Done)
+
+        # The newer flag alone is as good as `status.ready`.
+        old, new = only(objects, AzureCluster), objects.get(AzureCluster, *key[1:])
+        old = old.model_copy(deep=True)
+        old.metadata.annotations.pop(labels.LEDGER, None)
+        del new.metadata.annotations[labels.MANAGED_BY]
+        assert any(labels.MANAGED_BY in each.path for each in cluster_edits(old, new))
+
+        # What an earlier release wrote is withdrawn, and the other tool's conditions stay.
+        stale = {"status": "False", "reason": "Old", "lastTransitionTime": "2026-01-01T00:00:00Z"}
+        conditions = [stale | {"type": each} for each in ("Ready", CONDITION, "Theirs")]
+        await objects.set_fields(key, "status", {"conditions": conditions})
+        (ours[AzureCluster],) = gate([ours[AzureCluster]], access)
+        await step(AzureCluster)
+        assert objects.body(key)["status"]["conditions"] == conditions[2:]
+        assert Provided(objects.body(key)).waiting() is None
+
+        # With no condition to hold it, a later check that fails is told.
+        await objects.edit(
+            only(objects, MachineDeployment),
+            lambda own: setattr(own.spec.template.spec, "version", "v1.99.0"),
+        )
+        await asyncio.sleep((await step(AzureCluster)).retry_after)
+        notes.clear()
+        await step(AzureCluster)
+        assert any("error[" in each and "1.99" in each for each in notes)

@@ -66,8 +66,10 @@ async def test_nothing_is_written_until_all_is_there_and_passes_and_then_upkeep_
         azure.sandbox.configure({"quotas": {"cores": 1}})
         async with managed(world) as until:
             await until(says(objects, "False WaitingForObjects error[dangling-reference]"))
+            await until(says(objects, "False WaitingForObjects", type="Failed"))
             await objects.create(identity)
             await until(says(objects, "False PreflightFailed error[quota"))
+            await until(says(objects, "True PreflightFailed", type="Failed"))
             assert azure.writes() == []
 
             azure.sandbox.configure({"quotas": None})

@@ -14,7 +14,7 @@ from typing import Any
 
 from azkube.api import labels
 from azkube.api.base import Json, Object
-from azkube.api.conditions import get_condition, set_condition
+from azkube.api.conditions import FAILED, get_condition, set_condition
 from azkube.api.errors import TransientError, UserError
 from azkube.api.paths import dig
 from azkube.arm.errors import ArmError
@@ -28,12 +28,14 @@ from azkube.provider.access import AzureAccess
 from azkube.provider.cluster_identity import require_lent_secrets
 from azkube.runtime.cache import ClusterKey, cluster_key
 from azkube.runtime.controller import AnyController, Context, Outcome, Waiting
+from azkube.runtime.hands_off import HandsOff
 from azkube.runtime.objects import Objects, key_of
 from azkube.store.protocol import Key
 
 CONDITION = "PreflightPassed"
 _PASSED = "azkube.io/preflight"
 """On an anchor: the digest of what last passed, and the groups that may be built."""
+_CHECKING, _REFUSED = "Checking", "PreflightFailed"
 _ANCHORS = ("AzureCluster", "AzureManagedControlPlane", "AzureASOManagedCluster")
 _FOLLOWERS = (
     *("AzureMachine", "AzureMachinePool", "AzureManagedMachinePool"),
@@ -74,6 +76,9 @@ class _Preflight:
     attempts: dict[tuple[Key, str | None], _Attempt] = field(default_factory=dict)
 
     async def reconcile(self, inner: AnyController, obj: Any, ctx: Context) -> Outcome:
+        is_anothers = isinstance(ctx.objects, HandsOff)
+        if is_anothers:
+            await _withdraw_conditions(obj, ctx.objects)
         owner = ctx.objects.cluster_of(obj)
         if owner is None or owner.metadata.deletion_timestamp:
             return await inner.reconcile(obj, ctx)  # It builds nothing for such a Cluster.
@@ -82,8 +87,10 @@ class _Preflight:
         found = get_condition(obj, CONDITION)
         if wait is not None and not has_begun:
             # A status that is an outside manager's does not keep the condition.
-            reason, message = (found.reason, found.message) if found else ("Checking", "")
-            return Waiting(reason, message, wait)
+            reason, message = (found.reason, found.message) if found else (_CHECKING, "")
+            return Waiting(reason, message, wait, has_failed=reason == _REFUSED)
+        if is_anothers and wait is not None and found and found.reason != _CHECKING:
+            ctx.notify(obj, found.message)
         await ctx.objects.save(obj)
         outcome = await inner.reconcile(obj, ctx)
         if wait is None:
@@ -126,7 +133,7 @@ class _Preflight:
         if last is None or last.contents != contents(parts):
             self.attempts = {k: v for k, v in self.attempts.items() if _exists(k[0], ctx.objects)}
             last = self.attempts[own] = _Attempt(contents(parts), now + _SETTLING_SECONDS)
-            say(None, "Checking", "the cluster's objects are about to be checked")
+            say(None, _CHECKING, "the cluster's objects are about to be checked")
         if now < last.not_before:
             return last.not_before - now
 
@@ -151,7 +158,7 @@ class _Preflight:
         sound = [key for key in groups if str(key) in earlier or not _is_named(key, parts, errors)]
         admit(sound if has_begun else [], "")
         is_early = all(each.rule in ABSENCES for each in errors)
-        say(False, "WaitingForObjects" if is_early else "PreflightFailed", _told(errors))
+        say(False, "WaitingForObjects" if is_early else _REFUSED, _told(errors))
         return self._rest(own, last, ctx, ctx.timing.after_failure)
 
     def _rest(
@@ -161,13 +168,24 @@ class _Preflight:
         return seconds
 
 
+async def _withdraw_conditions(anchor: Any, objects: Objects) -> None:
+    """Those that azkube wrote before the status was left to another would never change again."""
+    key = key_of(anchor)
+    if _condition(body := objects.body(key) or {}):
+        ours = ("Ready", "Paused", FAILED, CONDITION)
+        theirs = [each for each in body["status"]["conditions"] if each["type"] not in ours]
+        await Objects(objects.cache).set_fields(key, "status", {"conditions": theirs or None})
+        anchor.status.conditions = [c for c in anchor.status.conditions if c.type not in ours]
+
+
 async def _follow(inner: AnyController, obj: Object, ctx: Context) -> Outcome:
     body = obj.to_json()
     anchor = None if _is_made(body) else _anchor(body, ctx.objects)
     if anchor is not None and not _may_begin(body, anchor, ctx.objects):
         found = _condition(anchor)
         message = f"held back until {Key.of(anchor)} has {CONDITION}"
-        message += f": {found.get('message', 'not checked')}"
+        is_anothers = labels.MANAGED_BY in anchor["metadata"].get("annotations", {})
+        message += f": {found.get('message', 'see its Events' if is_anothers else 'not checked')}"
         return Waiting("WaitingForPreflight", message, ctx.timing.longest_retry)
     return await inner.reconcile(obj, ctx)
 

@@ -55,7 +55,7 @@ class ClusterController:
             converged = await self.recent.converge(obj, ctx, work, resources)
             obj.status.failure_domains = failure_domains(scope, await zones_of(scope, azure))
 
-        if not obj.status.ready:
+        if not obj.takes_machines:
             for warning in _warnings(scope, converged):
                 ctx.notify(obj, warning)
         if SSH_KEY not in obj.metadata.annotations:

@@ -50,11 +50,11 @@ def cluster_edits(old: AzureCluster, new: AzureCluster) -> list[Refusal]:
     fix = "put the old value back, or create another cluster"
     found = [*fixed_changes(before, after, "spec", _CLUSTER, fix)] if ledger else []
     external = {labels.MANAGED_BY in each.metadata.annotations for each in (old, new)}
-    if len(external) > 1 and (ledger or old.status.ready):
+    if len(external) > 1 and (ledger or old.is_provisioned):
         cause = "who manages the infrastructure cannot change once the cluster exists"
         found.append(Refusal(f"metadata.annotations.{labels.MANAGED_BY}", cause, fix))
     found += _bastion_edits(old, new, ledger)
-    if not (old.status.ready or old.status.initialization.provisioned):
+    if not old.is_provisioned:
         return found
     found += fixed_changes(before, after, "spec", _READY_CLUSTER, fix)
     network = old.spec.network_spec

@@ -110,7 +110,7 @@ async def _is_vnet_borrowed(scope: Scope, azure: Azure) -> bool:
     azure_cluster = scope.azure_cluster
     if scope.network_group == scope.group or scope.vnet in stored_ledger(azure_cluster).entries:
         return False
-    if azure_cluster.status.ready:
+    if azure_cluster.is_provisioned:
         return True
     live = await azure.client.get(scope.vnet)
     return live is not None and CLUSTER_TAG_PREFIX + scope.name not in (live.get("tags") or {})

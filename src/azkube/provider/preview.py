@@ -158,7 +158,7 @@ async def preview_delete(cluster: Cluster, objects: Objects, access: AzureAccess
     if azure_cluster is None:
         return Destroyed([], [])
     ledger = stored_ledger(azure_cluster)
-    if not (ledger or azure_cluster.status.ready):
+    if not (ledger or azure_cluster.is_provisioned):
         return Destroyed([], [])
     from azkube.provider.desired.cluster import cluster_resources
     from azkube.provider.leftovers import enlist_leftovers

@@ -135,9 +135,13 @@ class AzureCluster(Object):
     status: AzureClusterStatus = part(AzureClusterStatus)
 
     @property
+    def is_provisioned(self) -> bool:
+        """An outside manager may set only one of the two flags."""
+        return bool(self.status.ready or self.status.initialization.provisioned)
+
+    @property
     def takes_machines(self) -> bool:
         """An outside manager may call it provisioned before azkube has made what machines share."""
-        status, annotations = self.status, self.metadata.annotations
-        if MANAGED_BY not in annotations:
-            return status.ready
-        return bool(status.ready or status.initialization.provisioned) and SSH_KEY in annotations
+        if MANAGED_BY not in self.metadata.annotations:
+            return self.status.ready
+        return self.is_provisioned and SSH_KEY in self.metadata.annotations
