@@ -104,7 +104,7 @@ async def test_killed_anywhere_it_loses_nothing_and_never_runs_twice(tmp_path):
     total, phases = len(log), set()
     turn = next(n for n, text in enumerate(log) if '"left"' in text)
     seeded = random.Random(7).sample(range(total), 4)
-    for writes in {0, 1, turn, turn + 1, turn + 2, total - 1, *seeded}:
+    for writes in {0, 1, turn, turn + 1, turn + 2, turn + 3, total - 1, *seeded}:
         here, there = homes(tmp_path / str(writes))
         with pytest.raises(Killed):
             await move(here, there, writes=writes)
@@ -237,7 +237,7 @@ async def test_a_destination_lost_at_the_handover_costs_nothing(azkube, tmp_path
 async def test_a_source_is_taken_back_only_while_it_is_whole(tmp_path):
     _, log = await move(*homes(tmp_path / "whole"))
     turn = next(n for n, text in enumerate(log) if '"left"' in text)
-    for writes, is_whole in ((turn + 2, True), (turn + 3, False), (len(log) - 4, False)):
+    for writes, is_whole in ((turn + 1, True), (turn + 2, False), (len(log) - 4, False)):
         here, there = homes(tmp_path / str(writes))
         before = contents(here)
         with pytest.raises(Killed):
@@ -250,9 +250,29 @@ async def test_a_source_is_taken_back_only_while_it_is_whole(tmp_path):
                 await cancelling
             continue
         await cancelling
-        with pytest.raises(UserError, match="already"):
-            await move(here, there)
         assert (contents(here), is_paused(cluster_in(there))) == (before, True)
+        await move(here, there)
+        assert (contents(here), contents(there)) == ({}, before)
+
+
+@pytest.mark.parametrize("writes_after_the_handover", range(3))
+async def test_no_other_move_wakes_the_copy_of_a_cluster_that_was_taken_back(
+    tmp_path, writes_after_the_handover
+):
+    _, log = await move(*homes(tmp_path / "whole"))
+    turn = next(n for n, text in enumerate(log) if '"left"' in text)
+    here, there = homes(tmp_path)
+    others = [SqliteHome(tmp_path / name) for name in ("empty.db", "third.db")]
+    with pytest.raises(Killed):
+        await move(here, there, writes=turn + 1 + writes_after_the_handover)
+    with suppress(UserError):
+        asked = Asked([], None, print)
+        await cancel_moves(SimpleNamespace(home=here), AGREEING, asked, is_lost=True)
+    for source, to in ((others[0], there), (there, others[1])):
+        with suppress(UserError):
+            await move(source, to)
+        clusters = filter(None, map(cluster_in, (here, there, *others)))
+        assert sum(not is_paused(each) for each in clusters) <= 1
 
 
 def _of_rke2(cluster):

@@ -1,6 +1,6 @@
 """Moving clusters between two homes, one after another. `marks` has the protocol."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -182,8 +182,11 @@ async def _move(source: End, destination: End, cluster: Key, timeout: float | No
             raise
     bodies = await bodies_in(source.store)
     if left := mark_of(bodies.get(cluster)):
-        await _confirm_arrival(destination, cluster, left)
-        await edit(source.store, cluster, lambda body: marked(body, replace(left, is_whole=False)))
+        await _require_copy(destination.store.get(cluster), destination, cluster, left)
+        # First, since any move can unpause a copy that has arrived, without asking this source.
+        spent = replace(left, is_whole=False)
+        await edit(source.store, cluster, lambda body: marked(body, spent))
+        await _require_copy(edit(destination.store, cluster, _arrived), destination, cluster, spent)
         going = Luggage(bodies).only_of(cluster, also=left.going)
         # What it has come to use since it was copied exists only here.
         going = {key for key in going if key in left.going or is_member(bodies[key], cluster)}
@@ -191,10 +194,12 @@ async def _move(source: End, destination: End, cluster: Key, timeout: float | No
     await edit(destination.store, cluster, released)
 
 
-async def _confirm_arrival(destination: End, cluster: Key, left: Mark) -> None:
-    """The last look at the destination before the source's objects go."""
+async def _require_copy(
+    copy: Awaitable[Json | None], destination: End, cluster: Key, left: Mark
+) -> None:
+    """A look at the destination before the source gives up more."""
     try:
-        if await edit(destination.store, cluster, _arrived):
+        if await copy:
             return
         cause = "its copy there has gone"
     except (UserError, TransientError) as error:

@@ -6,7 +6,8 @@
 A marked cluster is paused. Each step is one write, and the next run goes on from the marks. The
 destination is `arrived` only once the source is `left`, and runs only once the source has gone: so
 no order of kills and commands leaves both unpaused. `left` is undone only on the person's word that
-the destination is lost, and only while the source is whole.
+the destination is lost, and only while the source says that it is whole, which it stops doing
+before the destination is `arrived`.
 """
 
 import json
@@ -39,7 +40,7 @@ class Mark:
     going: list[Key] = field(default_factory=list)
     """When `left`: what is to be removed although it bears no label of the cluster."""
     is_whole: bool = False
-    """When `left`: nothing has been removed yet. Earlier releases did not say."""
+    """When `left`: nothing has been removed, and no copy can run. Earlier releases did not say."""
 
 
 def mark_of(cluster: Json | None) -> Mark | None:
