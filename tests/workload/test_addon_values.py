@@ -3,7 +3,9 @@
 import pytest
 import yaml
 
+from azkube.api.defaults import with_defaults
 from azkube.api.errors import UserError
+from azkube.api.kinds import from_json
 from azkube.api.versions import Version
 from azkube.core.addon_versions import chart_repository
 from azkube.core.chart_values import rendered, with_endpoint
@@ -191,6 +193,17 @@ def test_an_upgrade_leaves_a_release_that_a_persons_chart_took_over():
     moves = moved_addons(CLUSTER, stored, Version.parse("v1.32.4"), None)
     assert [*moves.late] == [chart("cloud-provider-azure")]
     assert "HelmChartProxy/demo-own has taken over" in moves.notes[0]
+
+
+def test_a_chart_stored_without_its_defaults_is_no_upgrade():
+    stored, key = staged(manifest()), chart("own")
+    spec = {"repoURL": "https://charts.test", "chartName": "own", "clusterSelector": {}}
+    stored[key] = thing("addons.cluster.x-k8s.io/v1alpha1", "HelmChartProxy", key.name, spec)
+    loaded = with_defaults(from_json(stored[key])).to_json()
+    assert list(addon_changes(CLUSTER, stored, stored | {key: loaded}, ())) == []
+    loaded["spec"]["options"]["timeout"] = "1m0s"
+    [change] = addon_changes(CLUSTER, stored, stored | {key: loaded}, ())
+    assert (change.action, change.key) == ("upgrade", key)
 
 
 def test_a_pruned_chart_is_planned_as_a_removal():

@@ -19,6 +19,7 @@ from azkube.api.paths import dig
 from azkube.operations.references import Bodies
 from azkube.operations.state import annotated, is_paused
 from azkube.runtime.cache import cluster_key
+from azkube.runtime.reading import read
 from azkube.store.protocol import Json, Key
 
 _NO_VERSION = "latest"
@@ -122,13 +123,18 @@ def _effect(body: Json, cluster: Key, bodies: Bodies) -> object:
     if body["kind"] == "HelmChartProxy":
         if _is_once(body):
             return None
+        from azkube.api.defaults import with_defaults
         from azkube.api.go_template import TemplateError
+        from azkube.api.helm import HelmChartProxy
         from azkube.core.chart_values import rendered, with_endpoint
 
+        # What kubectl stored with no webhook before it lacks the defaults.
+        chart = read(HelmChartProxy, body | {"spec": spec | {"clusterSelector": {}}})
+        spec = with_defaults(chart).to_json()["spec"]
         values = spec.get("valuesTemplate", "")
         with suppress(TemplateError):  # The check reports that.
             values = rendered(values, with_endpoint(bodies[cluster]), bodies.get)
-        return {**spec, "clusterSelector": None, "valuesTemplate": values}
+        return {**spec, "valuesTemplate": values}
     keys = [Key(each["kind"], namespace, each["name"]) for each in spec.get("resources", [])]
     return {key: None if _is_once(body) else dig(bodies.get(key), "data") for key in keys}
 
