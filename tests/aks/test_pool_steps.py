@@ -14,6 +14,7 @@ from azkube.arm.ledger import Entry
 from azkube.arm.survey import decide
 from azkube.operations.aks_upgrade import AksLadder
 from azkube.provider.aks import versions
+from azkube.provider.aks.pool_preview import pool_changes
 from azkube.provider.aks.pool_steps import STATED, Pool
 from azkube.provider.aks.scope import AksScope
 from azkube.provider.unsupported import refused_fields
@@ -124,6 +125,16 @@ def test_a_resize_undone_while_the_pool_is_being_deleted_keeps_what_it_had():
     sent = bodies.with_carried(step.body, step.carried)["properties"]
     kept = [sent[key] for key in ("vmSize", "osSKU", "orchestratorVersion", "count", "nodeLabels")]
     assert kept == ["Standard_D2s_v3", "AzureLinux", "1.33.7", 7, {"team": "pay"}]
+
+
+def test_a_resize_undone_too_late_is_planned_as_a_replacement():
+    wanted = pool()
+    held = {
+        wanted.id: live(wanted, provisioningState="Deleting"),
+        wanted.stand_in_id: live(wanted, vmSize="Standard_D4s_v3"),
+    }
+    planned = [(each.action, each.id) for each in pool_changes(wanted, None, held)]
+    assert planned == [("replace", wanted.id), ("delete", wanted.stand_in_id)]
 
 
 def test_what_cannot_change_or_be_honoured_is_refused_by_name():

@@ -160,7 +160,8 @@ def test_a_resize_undone_while_the_pool_is_being_deleted_keeps_what_it_had(azkub
     azkube.sandbox.start(speed=6)  # An operation keeps the speed at which it began.
     kubenet.aks(azkube.arm, "DELETE", pool)
     azkube.sandbox.start(speed=1000)
-    azkube(*APPLY, input=small)
+    told = azkube(*APPLY, input=small)
+    assert "it is created again as it was" in " ".join((told.stdout + told.stderr).split())
     (held,) = live_pools(azkube).values()
     assert (held["vmSize"], held["upgradeSettings"]["maxSurge"]) == ("Standard_D2s_v3", "7")
 

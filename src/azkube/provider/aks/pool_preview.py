@@ -13,6 +13,7 @@ from azkube.arm.ledger import Entry
 from azkube.arm.resource import Change, FieldChange, Json, Resource
 from azkube.arm.session import Azure
 from azkube.arm.survey import decide
+from azkube.provider.aks import stand_ins
 from azkube.provider.aks.pool_steps import Pool
 from azkube.provider.aks.scope import AksScope, managed_pools_of
 from azkube.provider.failures import explained
@@ -52,7 +53,7 @@ def _all_changes(
     for pool in staying:
         raise_any(refused_fields(pool.managed), pool.managed)
         with explained(scope, pool.managed):
-            changes += _changes(pool, cluster, live)
+            changes += pool_changes(pool, cluster, live)
     recorded = {
         id: pool for pool in pools for id in (pool.id, *stored_ledger(pool.managed).entries)
     }
@@ -62,9 +63,15 @@ def _all_changes(
     return changes
 
 
-def _changes(pool: Pool, cluster: Json | None, live: dict[ResourceId, Json]) -> Iterator[Change]:
+def pool_changes(
+    pool: Pool, cluster: Json | None, live: dict[ResourceId, Json]
+) -> Iterator[Change]:
     own, stand_in = live.get(pool.id), live.get(pool.stand_in_id)
     *bridges, final = pool.steps(cluster, own, stand_in)
+    if not bridges and own and stand_in and stand_ins.is_past_saving(own, stand_in):
+        yield stand_ins.made_again(pool.id, own, final)
+        yield _deleted(pool, pool.stand_in_id, stand_in, f"{pool.id.name} is back")
+        return
     if not bridges or own is None:
         yield from _decided(pool, final, own, stored_ledger(pool.managed).entries.get(pool.id))
         return

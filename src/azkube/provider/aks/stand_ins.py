@@ -8,7 +8,7 @@ from azkube.api.errors import UserError
 from azkube.arm import kinds
 from azkube.arm.ids import ResourceId
 from azkube.arm.ledger import Ledger
-from azkube.arm.resource import WHOLE, FieldChange, Json, Resource
+from azkube.arm.resource import WHOLE, Change, FieldChange, Json, Resource
 
 # Unless the manifest states them, a pool's successor takes these from it.
 INHERITED = """osSKU osDiskSizeGB maxPods availabilityZones upgradeSettings podSubnetID
@@ -42,6 +42,13 @@ def outgrown(wanted: Json, held: Json) -> list[FieldChange]:
 def is_past_saving(live: Json, stand_in: Json | None) -> bool:
     """Whether an edit is undone too late: the pool is made again, as its stand-in's successor."""
     return stand_in is not None and kinds.state(live) == "deleting"
+
+
+def made_again(pool: ResourceId, live: Json, new: Resource) -> Change:
+    """The plan for a pool that is past saving, which may well still match the manifest."""
+    had, has = (body["properties"].get("count", 0) for body in (live, new.body))
+    fields = (FieldChange("properties.count", had, has),) if had != has else ()
+    return Change("replace", pool, fields, "its deletion has begun; it is created again as it was")
 
 
 def as_bridge(new: Resource, live: Json, stand_in: Json | None) -> Resource:

@@ -7,6 +7,7 @@ from azkube.arm.ledger import Ledger
 from azkube.arm.resource import Change, Destroyed, Kept
 from azkube.arm.session import Azure
 from azkube.provider.access import AzureAccess
+from azkube.provider.aks import stand_ins
 from azkube.provider.aks.advice import stop_note
 from azkube.provider.aks.pool_drain import is_drained_first
 from azkube.provider.aso.desired import as_written, going_with, plane_resources
@@ -55,6 +56,10 @@ async def _pool(pool: EmbeddedPool, azure: Azure, *, has_cluster: bool) -> list[
         return [replace(each, why=why) for each in going.changes]
     live = await live_pools(azure, scope, pool.holder) if has_cluster else {}
     *bridges, final = pool.steps(live)
+    name, held = pool.id.name, live.get(pool.id)
+    back = Change("delete", pool.stand_in_id, why=f"{name} is back; its nodes are {how}")
+    if not bridges and held and stand_ins.is_past_saving(held, live.get(pool.stand_in_id)):
+        return [stand_ins.made_again(pool.id, held, final), back]
     if not bridges:
         return [
             replace(each, why=f"{each.why}; its nodes are {how}")
@@ -62,7 +67,7 @@ async def _pool(pool: EmbeddedPool, azure: Azure, *, has_cluster: bool) -> list[
             else each
             for each in await engine.plan([final], ledger, scope.claimant)
         ]
-    name, fields = pool.id.name, tuple(pool.outgrown(live))
+    fields = tuple(pool.outgrown(live))
     made = await engine.plan(bridges, Ledger(), scope.claimant)
     why = (
         f"{', '.join(final.field_behind(each.path) for each in fields)} cannot change in place: "
@@ -75,7 +80,7 @@ async def _pool(pool: EmbeddedPool, azure: Azure, *, has_cluster: bool) -> list[
             for each in made
         ),
         Change("replace", pool.id, fields, why),
-        Change("delete", pool.stand_in_id, why=f"{name} is back; its nodes are {how}"),
+        back,
     ]
 
 
