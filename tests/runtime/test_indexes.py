@@ -98,6 +98,20 @@ async def test_an_identity_finds_and_hears_of_its_own_users_in_any_namespace():
         assert not objects.cache.indexed
 
 
+def test_a_plan_sees_a_persons_secret_whichever_tool_owns_it(cluster):
+    def secret(name, version, kind):
+        owner = {"apiVersion": version, "kind": kind, "name": "b", "uid": "1"}
+        metadata = {"name": name, "namespace": "default", "labels": {CLUSTER_NAME: "b"}}
+        metadata["ownerReferences"] = [owner]
+        return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata}
+
+    shared = secret("sign-in", "external-secrets.io/v1", "ExternalSecret")
+    theirs = secret("b-ca", Cluster.api_version(), "Cluster")
+    bodies = {Key.of(each): each for each in (cluster.to_json(), shared, theirs)}
+
+    assert [each.name for each in models_around([READER], bodies)] == ["a", "sign-in"]
+
+
 def test_a_plan_parses_of_other_clusters_only_what_its_own_uses(cluster):
     lent = chart("lent", {}, labels={CLUSTER_NAME: "b"})
     loose = network("loose", {"name": "one"})

@@ -5,6 +5,8 @@ import base64
 import pytest
 
 from azkube.api.round_trip import convert
+from azkube.operations.takeover import conversion
+from azkube.store.protocol import Key
 from tests.support.scenarios import is_ready
 from tests.takeover import capz_azure as azure
 from tests.takeover.capz_objects import MEMBER, PLANE, POOL, Objects, api_version, ref, write
@@ -177,3 +179,19 @@ def test_one_of_two_clusters_is_taken_from_an_export_in_v1beta1(azkube, capz):
     assert planned.json()["machines"] == []
     assert {each["action"] for each in planned.json()["changes"]} == {"update"}
     assert "must have paused" in planned.stderr
+
+
+async def test_an_object_with_another_clusters_label_comes_along():
+    def body(version, kind, name):
+        metadata = {"name": name, "namespace": "default", "uid": name}
+        return {"apiVersion": version, "kind": kind, "metadata": metadata}
+
+    plane = {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "AzureManagedControlPlane"}
+    cluster = body(api_version("Cluster"), "Cluster", "demo")
+    cluster["spec"] = {"controlPlaneRef": plane | {"name": "demo"}}
+    spare = body(api_version("KubeadmConfigTemplate"), "KubeadmConfigTemplate", "spare")
+    spare["metadata"]["labels"] = dict.fromkeys(MEMBER, "gone")
+    spare["spec"] = {"template": {"spec": {"preKubeadmCommands": ["true"]}}}
+    raw = {Key.of(each): each for each in (cluster, spare)}
+    converted = await conversion.convert(raw, [Key.of(cluster)], in_place=False)
+    assert converted.bodies.keys() == raw.keys()

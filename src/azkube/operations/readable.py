@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from azkube.api.base import Object
-from azkube.api.kinds import model_for
+from azkube.api.kinds import CORE, model_for
 from azkube.operations.references import Bodies, parts_among
 from azkube.runtime.cache import cluster_key
 from azkube.runtime.reading import Unreadable, read
@@ -29,6 +29,8 @@ def models_around(clusters: Iterable[Key], bodies: Bodies) -> Iterator[Object]:
 
 def _is_only_a_member(body: Json) -> bool:
     """An annotation or a convention can name a person's Secret or ConfigMap, whoever's it is."""
-    if body["kind"] in ("Secret", "ConfigMap") and not body["metadata"].get("ownerReferences"):
-        return False
+    if body["kind"] in ("Secret", "ConfigMap"):
+        owners = body["metadata"].get("ownerReferences") or ()
+        if not any(CORE in each.get("apiVersion", "") for each in owners):
+            return False
     return cluster_key(body) is not None

@@ -7,6 +7,7 @@ from functools import partial
 
 from azkube.api import labels
 from azkube.api.cluster import Cluster
+from azkube.api.kinds import model_for
 from azkube.check.findings import CheckFailed, Finding
 from azkube.core.succession import recognise, recognise_releases
 from azkube.manifest.load import Manifest, load_objects
@@ -14,13 +15,13 @@ from azkube.operations.move.copying import bodies_in, create_copy
 from azkube.operations.move.luggage import owners_first
 from azkube.operations.move.marks import edit
 from azkube.operations.proposal import require_keys
-from azkube.operations.readable import models_around
 from azkube.operations.references import Bodies
 from azkube.operations.state import annotated
 from azkube.operations.takeover.sources import is_known, is_refused
 from azkube.operations.takeover.translation import refuse_unsettled, topology_names, translated
 from azkube.runtime.merge import merge
 from azkube.runtime.objects import Objects
+from azkube.runtime.reading import read
 from azkube.store.protocol import Json, Key, Store
 
 ARRIVING = "arriving:"
@@ -49,7 +50,9 @@ async def convert(raw: Bodies, clusters: Collection[Key], *, in_place: bool) -> 
         if body["spec"].get("topology"):
             body = annotated(body, labels.TOPOLOGY_NAMES, json.dumps(topology_names(key, bodies)))
         bodies[key] = annotated(body, labels.ADOPT, "true")
-    async with Objects.scratch(models_around(clusters, bodies)) as scratch:
+    # All of them, whichever cluster's label they bear: what is stored is read back from here.
+    models = (read(model_for(key.kind), body) for key, body in bodies.items())
+    async with Objects.scratch(models) as scratch:
         notes = []
         for cluster in (Cluster.from_json(bodies[key]) for key in clusters):
             await recognise(cluster, scratch)
