@@ -110,7 +110,9 @@ def classes_are_left_to_upstream(azkube, home):
     place = ("--yes", "--kubeconfig", home.kubeconfig)
     for given, named in ((files, "Cluster/shaped"), (files[:4], "ClusterClass/demo-class")):
         done = azkube("apply", *given, *place, env={"CLUSTER_NAME": "shaped"}, status=1)
-        assert f"cannot plan or change {named}" in done.stderr
+        assert f"cannot change {named}" in done.stderr
+    planned = azkube("plan", *files[:4], *place[1:]).stdout
+    assert "`apply` will refuse this plan: azkube's commands cannot change" in planned
     assert home.get("clusterclasses")["items"] == []
 
     topology = {"classRef": {"name": "demo-class"}, "version": "v1.34.3"}

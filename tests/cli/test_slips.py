@@ -32,8 +32,9 @@ def test_files_that_are_no_manifest_are_named_for_what_they_are(azkube):
     told = azkube("plan", "-f", "saved", "-f", "backup", status=1).stderr
     assert "azkube apply --plan saved --sandbox" in told
     assert "azkube move --from-directory backup --sandbox" in told
-    told = azkube("apply", "-f", "config", status=1).stderr
-    assert "no objects that azkube runs in config" in told
+    done = azkube("apply", "-f", "config")
+    assert "Config of v1 is not a kind that azkube knows" in done.stderr
+    assert done.stdout == "There was nothing new to store, and no cluster to build.\n"
 
 
 def test_an_empty_list_points_to_the_sandbox_once_that_has_been_used(azkube):

@@ -91,7 +91,9 @@ def applied_answer(applied: "Applied", options: Options) -> tuple[dict[str, Any]
             lines.append(f"Cluster {name} is stored but paused: nothing was done in Azure.")
         else:
             lines.append(f"Cluster {name} is Ready.")
-    if not applied.trees:
+    if not applied.trees and applied.plan.is_empty:
+        lines.append("There was nothing new to store, and no cluster to build.")
+    elif not applied.trees:
         lines.append("The objects are stored. No cluster uses them yet.")
     elif applied.plan.is_empty:
         lines.append("Nothing needed to change.")

@@ -15,7 +15,7 @@ from azkube.check.rules.refusals import (
     UNSUPPORTED_KIND,
 )
 from azkube.core import unsupported as core
-from azkube.manifest.documents import Document, Manifest, Other
+from azkube.manifest.documents import Document, Manifest
 from azkube.manifest.load import load, read_sources
 from azkube.manifest.problems import Position
 from azkube.operations.redaction import holds_redacted
@@ -35,22 +35,17 @@ def read_manifest(files: Sequence[str], variables: Mapping[str, str]) -> Manifes
 
 
 def require_objects(manifest: Manifest, files: Sequence[str]) -> None:
-    if not (manifest.documents or manifest.problems or any(map(_is_capi, manifest.others))):
+    if not (manifest.documents or manifest.others or manifest.problems):
         raise UserError(
-            f"there are no objects{' that azkube runs' * bool(manifest.others)} in "
-            + ", ".join(files),
+            f"there are no objects in {', '.join(files)}",
             fix="give a Cluster API manifest; `azkube generate NAME` prints one",
         )
-
-
-def _is_capi(other: Other) -> bool:
-    return other.api_version.partition("/")[0].endswith(CORE)
 
 
 def refusals(manifest: Manifest, stored: Bodies, wanted: Bodies) -> Iterator[Finding]:
     """`wanted` is the whole state with the manifest laid over it."""
     for other in manifest.others:
-        if _is_capi(other):
+        if other.api_version.partition("/")[0].endswith(CORE):
             yield _not_run(other.kind, other.name, other.position)
     # Of a class's template only the patched copies run, and those are judged in its place.
     classes = [each.object.to_json() for each in manifest.documents if each.object.KIND == _CLASS]

@@ -13,17 +13,21 @@ _NO_INSTALLER = (
 )
 
 
-def refuse_topologies(clusters: Iterable[Key], written: Iterable[Key], bodies: Bodies) -> None:
+def refused_topologies(
+    clusters: Iterable[Key], written: Iterable[Key], bodies: Bodies
+) -> list[UserError]:
     """A command stores the objects that a topology stands for, and so would upstream."""
     classes = sorted(key for key in written if key.kind == "ClusterClass")
-    if found := [*with_topology(clusters, bodies), *classes]:
-        raise UserError(
-            f"this command cannot plan or change {found[0]}",
+    return [
+        UserError(
+            f"azkube's commands cannot change {key}",
             cause="beneath Cluster API, upstream's controllers run classes and topologies",
             state="nothing was changed",
             fix="use `kubectl apply` or `kubectl edit`; a version and the counts are in the "
             "Cluster's spec.topology",
         )
+        for key in [*with_topology(clusters, bodies), *classes][:1]
+    ]
 
 
 def chart_notes(clusters: Iterable[Key], bodies: Bodies) -> list[str]:
