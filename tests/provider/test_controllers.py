@@ -1,5 +1,6 @@
 """Building a cluster in the sandbox, and what is said when Azure refuses."""
 
+import asyncio
 import json
 
 import pytest
@@ -127,13 +128,35 @@ async def test_r04a_a_vm_refused_for_quota_leaves_no_interface_in_a_pool(azure):
         assert len(pool["properties"]["backendIPConfigurations"]) == 1
 
 
-async def test_a_vm_that_failed_to_start_is_made_afresh_by_the_next_run(azure):
+@pytest.mark.parametrize("removal", ["not begun", "under way", "of the VM alone", "cut short"])
+async def test_a_vm_that_failed_to_start_is_made_afresh_by_the_next_run(azure, removal):
     rule = {"method": "PUT", "path": "/virtualMachines/", "when": "operation", "times": 1}
     azure.sandbox.configure({"rules": [rule | {"code": "AllocationFailed", "message": "No room."}]})
     async with azure.cluster(**ALONE) as world:
         (failure,) = await world.run()
         assert failure.cause == "AllocationFailed: No room."
-        await world.build()
+        (vm,) = [id for id in azure.resources() if "/virtualMachines/" in id]
+        if removal == "of the VM alone":
+            azure.arm.delete(vm)
+        elif removal == "cut short":
+            rule = {"method": "DELETE", "path": "/disks/", "status": 409, "code": "ScopeLocked"}
+            azure.sandbox.configure({"rules": [rule]})
+            (failure,) = await world.run()
+            assert (failure.reason, azure.arm.get(vm)) == ("ScopeLocked", None)
+            azure.sandbox.configure({"rules": None})
+        elif removal == "under way":
+            azure.sandbox.configure({"hold": True})
+            azure.arm.send("DELETE", azure.arm.url(vm))
+        await asyncio.gather(release_once_read(azure, vm), world.build())
+
+
+async def release_once_read(azure, id):
+    seen = len(azure.calls("GET"))
+    for _ in range(1000):
+        if any(call["path"] == id for call in azure.calls("GET")[seen:]):
+            break
+        await asyncio.sleep(0.02)
+    azure.sandbox.configure({"hold": None})
 
 
 async def test_a_version_with_no_image_is_told_with_the_nearest_that_have_one(azure):

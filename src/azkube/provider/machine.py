@@ -187,12 +187,23 @@ async def _look_at_earlier_vm(scope: MachineScope, work: Work, resources: list[R
     if scope.spec.provider_id:
         if not was_made and await work.azure.client.get(scope.vm) is None:
             raise Vanished(next(each for each in resources if each.id == scope.vm))
-    elif entry is not None:
-        live = await work.azure.client.get(scope.vm)
-        # It never became a machine, so start afresh: a VM gets its bootstrap data and its disks
-        # only when it is created.
-        if was_made if live is None else kinds.has_failed(live) and not was_made:
-            await work.destroy([])
+    elif await _is_stillborn(scope, work):
+        # Start afresh: a VM gets its bootstrap data and its disks only when it is created.
+        await work.destroy([])
+
+
+async def _is_stillborn(scope: MachineScope, work: Work) -> bool:
+    """A VM that never became a machine, or what an interrupted removal of one has left."""
+    entry, client = work.ledger.entries.get(scope.vm), work.azure.client
+    disks = [id for id, each in work.ledger.entries.items() if each.implicit]
+    if entry is None and not disks:
+        return False
+    was_made = entry is not None and entry.applied is not None
+    live = await client.get(scope.vm)
+    if live is None:
+        return was_made or any([await client.get(disk) for disk in disks])
+    has_failed = kinds.has_failed(live) and not was_made
+    return entry is not None and (has_failed or kinds.state(live) == "deleting")
 
 
 async def _leave_pools(
