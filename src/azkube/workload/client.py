@@ -8,6 +8,7 @@ from urllib.parse import quote
 import aiohttp
 
 from azkube.api.errors import TransientError
+from azkube.kube.rebalancing import Rebalancing
 from azkube.kube.wire import Selector, connection_failure, parse_reply, root_of, selector_query
 from azkube.workload.access import Access, read_access
 from azkube.workload.errors import Conflict, NotFound, OverBudget, Refused
@@ -36,6 +37,7 @@ class Workloads:
                 limit=0, limit_per_host=16, keepalive_timeout=_KEEP_OPEN
             ),
             headers={"Accept": "application/json", "User-Agent": "azkube"},
+            middlewares=[Rebalancing()],
         )
         return self
 

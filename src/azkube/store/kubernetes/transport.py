@@ -13,6 +13,7 @@ import aiohttp
 from azkube.kube.credentials import Credentials
 from azkube.kube.errors import NotFound
 from azkube.kube.kubeconfig import SERVICE_ACCOUNT, Profile, pod_profile, read_profile
+from azkube.kube.rebalancing import Rebalancing
 from azkube.kube.wire import (
     Json,
     connection_failure,
@@ -49,7 +50,9 @@ class Transport:
         self._credentials = Credentials(self._profile)
         self._calls = asyncio.Semaphore(_CONCURRENT_CALLS)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), headers={"User-Agent": FIELD_MANAGER}
+            connector=aiohttp.TCPConnector(limit=0),
+            headers={"User-Agent": FIELD_MANAGER},
+            middlewares=[Rebalancing()],
         )
         return self
 
