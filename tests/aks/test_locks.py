@@ -1,5 +1,6 @@
 """No deletion of an AKS cluster or pool begins while a management lock would stop it half-way."""
 
+from tests.cli.test_aso import VARIABLES
 from tests.support.azkube import azkube
 from tests.support.scenarios import SUBSCRIPTION, of_type
 from tests.support.shared import shared
@@ -8,13 +9,6 @@ from tests.support.yamls import dump_all
 __all__ = ["azkube"]
 
 LOCK = "/providers/Microsoft.Authorization/locks/keep"
-VARIABLES = {
-    "CLUSTER_NAME": "reef",
-    "ASO_CREDENTIAL_SECRET_NAME": "aso-credentials",
-    "AZURE_LOCATION": "westeurope",
-    "AZURE_NODE_MACHINE_TYPE": "Standard_D2s_v3",
-    "KUBERNETES_VERSION": "v1.34.3",
-}
 
 
 def refused(azkube, scope, *arguments, by=None, **options):

@@ -13,21 +13,21 @@ _NO_INSTALLER = (
 )
 
 
-def refused_topologies(
+def refused_topology(
     clusters: Iterable[Key], written: Iterable[Key], bodies: Bodies
-) -> list[UserError]:
+) -> UserError | None:
     """A command stores the objects that a topology stands for, and so would upstream."""
     classes = sorted(key for key in written if key.kind == "ClusterClass")
-    return [
-        UserError(
-            f"azkube's commands cannot change {key}",
-            cause="beneath Cluster API, upstream's controllers run classes and topologies",
-            state="nothing was changed",
-            fix="use `kubectl apply` or `kubectl edit`; a version and the counts are in the "
-            "Cluster's spec.topology",
-        )
-        for key in [*with_topology(clusters, bodies), *classes][:1]
-    ]
+    found = [*with_topology(clusters, bodies), *classes]
+    if not found:
+        return None
+    return UserError(
+        f"azkube's commands cannot change {found[0]}",
+        cause="beneath Cluster API, upstream's controllers run classes and topologies",
+        state="nothing was changed",
+        fix="use `kubectl apply` or `kubectl edit`; a version and the counts are in the "
+        "Cluster's spec.topology",
+    )
 
 
 def chart_notes(clusters: Iterable[Key], bodies: Bodies) -> list[str]:

@@ -12,7 +12,7 @@ from azkube.check.findings import CheckFailed, has_errors
 from azkube.manifest.load import Manifest
 from azkube.operations.addon_check import AddonCheck
 from azkube.operations.admission import locate
-from azkube.operations.beneath import chart_notes, refused_topologies
+from azkube.operations.beneath import chart_notes, refused_topology
 from azkube.operations.dropped import find_dropped, leaving, remember_loose
 from azkube.operations.plan import Plan, plan
 from azkube.operations.preflight import preflight
@@ -70,12 +70,12 @@ async def _propose(session: Session, manifest: Manifest, wishes: Wishes) -> Prop
     refuse_if_deleting(session.clusters, written, stored)
     by_kubectl = await session.target.home.sent_by_kubectl(sorted(written & stored.keys()))
     wanted = staged(manifest, stored, by_kubectl)
-    refused: list[UserError] = []
+    refusal = None
     if is_beneath := await session.target.home.is_run_by_upstream():
-        refused = refused_topologies(session.clusters, written, wanted)
-        refused = refused or refused_topologies(session.clusters, (), stored)
-    if refused and not session.only_reads:
-        raise refused[0]
+        refusal = refused_topology(session.clusters, written, wanted)
+        refusal = refusal or refused_topology(session.clusters, (), stored)
+    if refusal and not session.only_reads:
+        raise refusal
     dropped = [] if manifest.problems else find_dropped(written, stored, wanted)
     pruned = [*leaving(dropped, stored, prune=wishes.prune), *surplus(session.clusters, wanted)]
 
@@ -113,7 +113,8 @@ async def _propose(session: Session, manifest: Manifest, wishes: Wishes) -> Prop
         await _adopt(session, stored, wanted)
     planned = await plan_in(session, stored, wanted, pruned)
     planned.findings = findings
-    planned.refusals += refused
+    if refusal:
+        planned.refusals.append(refusal)
     planned.dropped = [each for each in dropped if each.key not in pruned]
     return Proposal(planned, stored, wanted, pruned, addons)
 

@@ -13,7 +13,6 @@ _TOKEN_END = re.compile(r"\.[a-z0-9]{16}")
 """Far quicker to look for, as it begins with a fixed character."""
 _SECRET_FIELDS = frozenset({"token", "tlsBootstrapToken", "passwd", "protectedSettings"})
 _SECRET_VARIABLE = re.compile(r"(passw(or)?d|token|secret|protectedSettings)s?$", re.IGNORECASE)
-# kubectl's copy of a whole object, which a manifest dumped from a cluster brings along.
 
 
 def redacted(body: Json) -> Json:
@@ -43,6 +42,7 @@ def _scrub(value: Any) -> Any:
         return {
             key: _blank(item) if key in _SECRET_FIELDS else _scrub(item)
             for key, item in value.items()
+            # kubectl's copy of a whole object, which a manifest dumped from a cluster brings along.
             if key != LAST_APPLIED
         }
     if isinstance(value, list):

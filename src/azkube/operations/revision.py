@@ -12,7 +12,7 @@ from azkube.core import unsupported as core
 from azkube.manifest.load import Manifest
 from azkube.operations.addon_check import AddonCheck
 from azkube.operations.apply import Applied, carry_out
-from azkube.operations.beneath import refused_topologies
+from azkube.operations.beneath import refused_topology
 from azkube.operations.plan import Plan
 from azkube.operations.preflight import preflight
 from azkube.operations.proposal import Proposal, plan_in, refuse_if_deleting
@@ -31,9 +31,9 @@ async def take_cluster(session: Session, name: str, namespace: str | None, comma
     # Its last holder may have deleted it meanwhile.
     cluster = find_cluster(session.bodies.values(), name, session.clusters[0].namespace)
     refuse_if_deleting([cluster], set(), session.bodies)
-    if await session.target.home.is_run_by_upstream():
-        for refusal in refused_topologies([cluster], (), session.bodies):
-            raise refusal
+    refusal = refused_topology([cluster], (), session.bodies)
+    if refusal and await session.target.home.is_run_by_upstream():
+        raise refusal
     return cluster
 
 

@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from azkube.api.labels import CREATED
 from azkube.store.database import (
     connect,
     copy_into,
@@ -90,7 +91,7 @@ class SqliteStore:
             if self._get(Key.of(body)) is not None:
                 raise Conflict(f"{Key.of(body)} exists already")
             first = _first_metadata()
-            if born := (body["metadata"].get("annotations") or {}).get("azkube.io/created"):
+            if born := (body["metadata"].get("annotations") or {}).get(CREATED):
                 first["creationTimestamp"] = born  # It has been moved here.
             created = self._put(_with_metadata(body, first))
             self._collect(created)

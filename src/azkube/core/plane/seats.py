@@ -11,6 +11,7 @@ from azkube.api.control_plane import KubeadmControlPlane
 from azkube.api.machine import Machine
 from azkube.core import contract, symptoms
 from azkube.core.blueprint import Blueprint
+from azkube.core.victims import needs_repair
 from azkube.runtime.objects import Objects
 
 CERTIFICATES_EXPIRY = "machine.cluster.x-k8s.io/certificates-expiry"
@@ -76,7 +77,7 @@ def seats_of(
             is_available=is_true(machine, "Available"),
             is_marked=labels.DELETE_MACHINE in machine.metadata.annotations,
             is_deleting=machine.metadata.deletion_timestamp is not None,
-            needs_repair=_is_condemned(machine) or (is_one_down and _has_failed_to_join(machine)),
+            needs_repair=needs_repair(machine) or (is_one_down and _has_failed_to_join(machine)),
             is_urgent=labels.REMEDIATE_MACHINE in machine.metadata.annotations,
         )
         for machine in machines
@@ -160,10 +161,6 @@ def _differs_only_in_dns(blueprint: Blueprint, machine: Machine, objects: Object
 def _configuration(machine: Machine, objects: Objects) -> Json:
     config = contract.find(objects, machine.spec.bootstrap.config_ref, machine.namespace)
     return (config.at("spec", "clusterConfiguration") if config else None) or {}
-
-
-def _is_condemned(machine: Machine) -> bool:
-    return is_false(machine, "HealthCheckSucceeded") and is_false(machine, "OwnerRemediated")
 
 
 def _has_failed_to_join(machine: Machine) -> bool:

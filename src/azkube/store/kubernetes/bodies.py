@@ -16,9 +16,7 @@ from azkube.store.protocol import Json
 
 _WRITABLE = ("name", "namespace", "labels", "annotations", "finalizers", "ownerReferences")
 _SERVERS_OWN = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
-# A second copy of the object, a Secret's values included, that must not be passed on to others.
 _STATUS = "azkube.io/status"
-"""On an object that was moved here: its true age, by which machines are ordered and rolled."""
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _NODE_INFO = (
     *("architecture", "bootID", "containerRuntimeVersion", "kernelVersion", "kubeProxyVersion"),
@@ -36,11 +34,13 @@ def from_server(raw: Json) -> Json:
     given = raw["metadata"]
     metadata = {key: given[key] for key in (*_WRITABLE, *_SERVERS_OWN) if given.get(key)}
     notes = metadata.pop("annotations", {})
+    # kubectl's copy of the object, a Secret's values included, must not be passed on to others.
     notes = {key: _unpacked(key, value) for key, value in notes.items() if key != LAST_APPLIED}
     if _STATUS in notes and (status := _annotated_status(raw["kind"], notes.pop(_STATUS))):
         raw = {"status": status} | raw
     if notes:
         metadata["annotations"] = notes
+    # One that was moved here keeps its true age, by which machines are ordered and rolled.
     if _TIME.fullmatch(born := notes.get(CREATED, "")):
         metadata["creationTimestamp"] = born
     if raw.get("apiVersion") == "v1" and "resourceVersion" in metadata:
